@@ -34,6 +34,13 @@ debian() {
 # conda FOLDER ARGUMENT...: an environment of conda-forge packages.
 conda() { cached "$1" "${*:2}" micromamba create -q -y -p "$1" -c conda-forge "${@:2}"; }
 
+# maven POM FOLDER [OPTION...]: the jars that the POM depends on, from Maven Central.
+maven() {
+	debian mvn=maven
+	mvn -q -B -f "$1" "${@:3}" dependency:copy-dependencies \
+		-DincludeScope=runtime -DoutputDirectory="$2" -DmarkersDirectory="$CACHE/markers" >&2
+}
+
 # The packaged etcd builds lack watch progress requests, without which Flink's own watches fail.
 build_etcd() (
 	module=$(mktemp -d)
