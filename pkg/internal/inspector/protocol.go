@@ -1,0 +1,83 @@
+// Package inspector holds the Java program that reads a job's storage from inside the job's own image, and the
+// language in which it is asked. It goes through Flink's FileSystem, so every store is one case.
+package inspector
+
+import "time"
+
+const (
+	// RequestVariable is the variable of the inspector's container that holds the Request, as JSON.
+	RequestVariable = "KUBECTL_FLINK_REQUEST"
+	// AnswerPrefix starts the line of the container's log that holds the Answer, as JSON.
+	AnswerPrefix = "KUBECTL_FLINK_ANSWER "
+)
+
+// Request is all that one run of the inspector is asked.
+type Request struct {
+	List []Place `json:"list,omitempty"`
+	// Stat and Describe take the folder of a savepoint or checkpoint, or its _metadata file.
+	Stat     []string `json:"stat,omitempty"`
+	Describe []string `json:"describe,omitempty"`
+	// Write takes directories. Each is given a small file, which is removed again.
+	Write []string `json:"write,omitempty"`
+}
+
+// Place is where snapshots are looked for: the folders in Dir whose names start with Prefix.
+type Place struct {
+	Dir    string `json:"dir"`
+	Prefix string `json:"prefix"`
+	// Nested also looks one level down, in each other folder of Dir whose name starts with this. Empty means not to.
+	Nested string `json:"nested,omitempty"`
+}
+
+// Answer has one entry for each of the request's, in the same order.
+type Answer struct {
+	List     []Listing     `json:"list,omitempty"`
+	Stat     []Listing     `json:"stat,omitempty"`
+	Describe []Description `json:"describe,omitempty"`
+	Write    []Attempt     `json:"write,omitempty"`
+}
+
+// Listing holds the complete snapshots that were found; for a stat, one or none. None proves that there are none.
+type Listing struct {
+	Snapshots []Snapshot `json:"snapshots,omitempty"`
+	// Error says why the store could not tell, as with a wrong credential or a bucket that does not exist.
+	Error string `json:"error,omitempty"`
+}
+
+// Snapshot is a savepoint or checkpoint whose _metadata is whole.
+type Snapshot struct {
+	// Path is its folder, as Flink spells it.
+	Path string `json:"path"`
+	// Checkpoint is its id, which savepoints have too, and which grows from one run to the next.
+	Checkpoint int64 `json:"checkpoint"`
+	// Taken is when its _metadata was written, by the store's clock.
+	Taken time.Time `json:"taken"`
+	// Bytes is the size of the state that it holds.
+	Bytes int64 `json:"bytes"`
+	// Stopped means that it is the savepoint of a stop, after which no record was processed.
+	Stopped bool `json:"stopped,omitempty"`
+}
+
+// Description is what a snapshot's _metadata says.
+type Description struct {
+	// Format is checkpoint, canonical or native. It is empty where the metadata does not say.
+	Format    string     `json:"format,omitempty"`
+	Operators []Operator `json:"operators,omitempty"`
+	// SharedFiles are the files outside its own folder that it needs.
+	SharedFiles []string `json:"sharedFiles,omitempty"`
+	Error       string   `json:"error,omitempty"`
+}
+
+// Operator is one operator's part of a snapshot.
+type Operator struct {
+	// ID is the hash of its uid, in 32 hexadecimal digits.
+	ID             string `json:"id"`
+	MaxParallelism int    `json:"maxParallelism"`
+	// Bytes includes its coordinator's state.
+	Bytes int64 `json:"bytes"`
+}
+
+// Attempt is how a write went.
+type Attempt struct {
+	Error string `json:"error,omitempty"`
+}
