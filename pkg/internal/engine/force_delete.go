@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kubectl-flink/pkg/internal/driver"
+	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/flinkrest"
 	"kubectl-flink/pkg/internal/health"
 	"kubectl-flink/pkg/internal/kube"
@@ -86,7 +87,7 @@ func (t *task) endGuests(ctx context.Context) error {
 func (t *task) saveWhatCanBeSaved(ctx context.Context) error {
 	t.noteLive()
 	t.Record.Driver = t.Driver
-	if t.Flink.Job != nil && t.Running() && t.Resource.UpgradeMode().Stateful() && t.Setting(manifest.SavepointDir) != "" {
+	if t.Flink.Job != nil && t.Running() && t.Resource.UpgradeMode().Stateful() && t.Setting(flinkconf.SavepointDir) != "" {
 		if err := t.await(ctx, takeSavepoint(true)); err == nil || outcome.Of(err).Outcome != outcome.Failed {
 			if err != nil {
 				return err

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/flinkrest"
 	"kubectl-flink/pkg/internal/health"
 	"kubectl-flink/pkg/internal/manifest"
@@ -20,7 +21,7 @@ const (
 // flinkSession is what lasts from one look at a JobManager to the next.
 type flinkSession struct {
 	rest   *flinkrest.Client
-	config manifest.Config
+	config flinkconf.Config
 	// state is the job's last change of state, and stateSeen when we first saw it.
 	state       flinkrest.Millis
 	stateSeen   time.Time
@@ -39,7 +40,7 @@ func (o *observer) askFlink(ctx context.Context, seen *health.Observation) {
 		seen.Flink.Err = fmt.Errorf("%w: its pods cannot be listed", flinkrest.ErrClosed)
 		return
 	}
-	config := manifest.Config{}
+	config := flinkconf.Config{}
 	for _, resource := range []*manifest.Resource{seen.Resource, seen.Host} {
 		if resource != nil && !resource.IsSessionJob() {
 			config = resource.Config()
@@ -78,7 +79,7 @@ func (o *observer) askFlink(ctx context.Context, seen *health.Observation) {
 func (s *flinkSession) ask(ctx context.Context, seen *health.Observation) health.Flink {
 	jobs, err := s.rest.Jobs(ctx)
 	if err == nil && s.config == nil {
-		var config manifest.Config
+		var config flinkconf.Config
 		if config, err = s.rest.Config(ctx); err == nil {
 			s.config = config
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"kubectl-flink/pkg/internal/driver"
+	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/flinkrest"
 	"kubectl-flink/pkg/internal/health"
 	"kubectl-flink/pkg/internal/manifest"
@@ -48,8 +49,8 @@ func canSavepoint() step {
 		case !t.Running():
 			return driver.Progress{}, outcome.Refused.Errorf(outcome.JobNotRunning, "%s is %s, and only a running job can take a savepoint",
 				t.Ref.Name, verdict.Health).Then(t.Ref.Command("status"))
-		case t.Setting(manifest.SavepointDir) == "":
-			return driver.Progress{}, outcome.Refused.Errorf(outcome.NoSavepointDirectory, "%s has no savepoint directory: set %s", t.Ref.Name, manifest.SavepointDir[1])
+		case t.Setting(flinkconf.SavepointDir) == "":
+			return driver.Progress{}, outcome.Refused.Errorf(outcome.NoSavepointDirectory, "%s has no savepoint directory: set %s", t.Ref.Name, flinkconf.SavepointDir[1])
 		}
 		return driver.Progress{Done: true}, nil
 	}}
@@ -67,7 +68,7 @@ func takeSavepoint(stop bool) step {
 		}
 		if !asked {
 			err := t.REST.TriggerSavepoint(ctx, t.Flink.Job.ID, flinkrest.SavepointRequest{
-				TriggerID: trigger, Stop: stop, Directory: t.Setting(manifest.SavepointDir),
+				TriggerID: trigger, Stop: stop, Directory: t.Setting(flinkconf.SavepointDir),
 				Format: t.Resource.Config()["kubernetes.operator.savepoint.format.type"],
 			})
 			if err != nil {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"kubectl-flink/pkg/internal/driver"
+	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/flinkrest"
 	"kubectl-flink/pkg/internal/manifest"
 	"kubectl-flink/pkg/internal/outcome"
@@ -64,7 +65,7 @@ func (t *task) scaleSpec(to *manifest.Resource, parallelism int) {
 		to.PutConfig(config)
 	}
 	if to.Field("taskManager", "replicas") != nil {
-		slots, _ := strconv.Atoi(t.Setting(manifest.TaskSlots))
+		slots, _ := strconv.Atoi(t.Setting(flinkconf.TaskSlots))
 		slots = max(slots, 1)
 		to.Put(int64((parallelism+slots-1)/slots), "taskManager", "replicas")
 	}
@@ -77,7 +78,7 @@ func (t *task) scaleInPlace(ctx context.Context, to *manifest.Resource, parallel
 		return op.Action == record.Resize
 	}
 	major, minor := to.FlinkVersion()
-	adaptive := strings.EqualFold(t.Setting(manifest.Key{"jobmanager.scheduler"}), "adaptive") && (major > 1 || minor >= 18)
+	adaptive := strings.EqualFold(t.Setting(flinkconf.Key{"jobmanager.scheduler"}), "adaptive") && (major > 1 || minor >= 18)
 	// Should it fail, the operator restarts the job instead, in whatever mode the spec has.
 	if !adaptive || !to.IsApplication() || to.IsStandalone() || t.Control.Warm || to.UpgradeMode() == "" || t.Flink.Job == nil || !t.Running() {
 		return false

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/health"
 	"kubectl-flink/pkg/internal/manifest"
 	"kubectl-flink/pkg/internal/outcome"
@@ -75,7 +76,7 @@ func (t *task) findState(ctx context.Context) (record.State, error) {
 	var stored record.State
 	err := error(&probe.CannotList{Reason: errors.New("its session cluster is unknown")})
 	if pods := t.clusterManifest(ctx); pods != nil {
-		setting := func(key manifest.Key) string {
+		setting := func(key flinkconf.Key) string {
 			if own := plan.Base(t.Observation).Config().Get(key); own != "" {
 				return own
 			}
@@ -84,7 +85,7 @@ func (t *task) findState(ctx context.Context) (record.State, error) {
 			}
 			return t.Setting(key)
 		}
-		stored, err = probe.NewestState(ctx, t.client, pods, setting(manifest.CheckpointDir), setting(manifest.SavepointDir), t.knownJobIDs())
+		stored, err = probe.NewestState(ctx, t.client, pods, setting(flinkconf.CheckpointDir), setting(flinkconf.SavepointDir), t.knownJobIDs())
 	}
 	started := t.startedFrom()
 	if cannot, unlisted := errors.AsType[*probe.CannotList](err); unlisted {

@@ -9,7 +9,7 @@ import (
 	"path"
 	"time"
 
-	"kubectl-flink/pkg/internal/manifest"
+	"kubectl-flink/pkg/internal/flinkconf"
 )
 
 // runTimeout covers the job's main method and the start of its JobMaster, which Flink awaits before it answers.
@@ -101,7 +101,7 @@ type RunRequest struct {
 	SavepointPath         string   `json:"savepointPath,omitempty"`
 	AllowNonRestoredState bool     `json:"allowNonRestoredState,omitempty"`
 	// Config is laid over the cluster's.
-	Config manifest.Config `json:"flinkConfiguration,omitempty"`
+	Config flinkconf.Config `json:"flinkConfiguration,omitempty"`
 }
 
 // RunJar submits a job. After any error the job may exist all the same, so look up its id.

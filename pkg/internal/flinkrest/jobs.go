@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"time"
 
-	"kubectl-flink/pkg/internal/manifest"
+	"kubectl-flink/pkg/internal/flinkconf"
 )
 
 // Millis is a time or a span, in milliseconds, by the JobManager's clock.
@@ -140,10 +140,10 @@ func (c *Client) Overview(ctx context.Context) (Overview, error) {
 }
 
 // Config reads the settings that the JobManager runs with, the operator's defaults among them.
-func (c *Client) Config(ctx context.Context) (manifest.Config, error) {
+func (c *Client) Config(ctx context.Context) (flinkconf.Config, error) {
 	var entries []struct{ Key, Value string }
 	err := c.get(ctx, &entries, "jobmanager", "config")
-	config := make(manifest.Config, len(entries))
+	config := make(flinkconf.Config, len(entries))
 	for _, entry := range entries {
 		config[entry.Key] = entry.Value
 	}

@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/kube"
 	"kubectl-flink/pkg/internal/manifest"
 )
@@ -26,7 +27,7 @@ type Endpoint struct {
 }
 
 // Find picks a running JobManager of the cluster. A standby will do, since it relays to the leader.
-func Find(cluster kube.Cluster, config manifest.Config) (Endpoint, bool) {
+func Find(cluster kube.Cluster, config flinkconf.Config) (Endpoint, bool) {
 	for _, pod := range cluster.PodsOf(kube.JobManager) {
 		if !runsFlink(pod) {
 			continue
@@ -39,16 +40,16 @@ func Find(cluster kube.Cluster, config manifest.Config) (Endpoint, bool) {
 	return Endpoint{}, false
 }
 
-func usesTLS(config manifest.Config) bool {
+func usesTLS(config flinkconf.Config) bool {
 	return config.Enabled("security.ssl.rest.enabled") || config.Enabled("security.ssl.enabled")
 }
 
-func usesMutualTLS(config manifest.Config) bool {
+func usesMutualTLS(config flinkconf.Config) bool {
 	return usesTLS(config) && config.Enabled("security.ssl.rest.authentication-enabled")
 }
 
 // Barred says, before there is a JobManager to try, why the user could not ask one that has this configuration.
-func Barred(ctx context.Context, cluster *kube.Client, namespace string, config manifest.Config) (why, err error) {
+func Barred(ctx context.Context, cluster *kube.Client, namespace string, config flinkconf.Config) (why, err error) {
 	if usesMutualTLS(config) {
 		return errMutualTLS, nil
 	}

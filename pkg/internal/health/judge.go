@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/flinkrest"
 	"kubectl-flink/pkg/internal/kube"
 	"kubectl-flink/pkg/internal/manifest"
@@ -135,7 +136,7 @@ func EmptyStart(o *Observation) *outcome.Cause {
 	switch {
 	case o.Control.Restored:
 		return outcome.Because(outcome.StartedEmpty, "the job started empty, although it was to keep its state")
-	case o.Control.Restarted && o.Resource.UpgradeMode() == "" && (stats.Counts.Completed > 0 || o.Setting(manifest.CheckpointInterval) != ""):
+	case o.Control.Restarted && o.Resource.UpgradeMode() == "" && (stats.Counts.Completed > 0 || o.Setting(flinkconf.CheckpointInterval) != ""):
 		return outcome.Because(outcome.StartedEmpty, "the job was restarted without its state, since its manifest has no job.upgradeMode")
 	}
 	return nil

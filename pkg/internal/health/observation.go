@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/flinkrest"
 	"kubectl-flink/pkg/internal/kube"
 	"kubectl-flink/pkg/internal/manifest"
@@ -89,7 +90,7 @@ type Flink struct {
 	// Overview is read for session clusters.
 	Overview flinkrest.Overview
 	// Config is what the JobManager runs with.
-	Config manifest.Config
+	Config flinkconf.Config
 }
 
 // Closed reports whether Flink cannot be asked at all, so that the controller's word must do.
@@ -119,7 +120,7 @@ func (o *Observation) secondHand() bool {
 }
 
 // Setting is the value that the job runs with: its manifest's, else its cluster's.
-func (o *Observation) Setting(key manifest.Key) string {
+func (o *Observation) Setting(key flinkconf.Key) string {
 	for _, resource := range []*manifest.Resource{o.Resource, o.Host} {
 		if resource == nil {
 			continue
@@ -133,7 +134,7 @@ func (o *Observation) Setting(key manifest.Key) string {
 
 // HA reports whether the job's cluster has high availability.
 func (o *Observation) HA() bool {
-	return manifest.Config{manifest.HAType[0]: o.Setting(manifest.HAType)}.HA()
+	return flinkconf.Config{flinkconf.HAType[0]: o.Setting(flinkconf.HAType)}.HA()
 }
 
 // OwnParts lists the objects that go when the job's cluster goes. A session job has none.

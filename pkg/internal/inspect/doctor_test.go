@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"kubectl-flink/pkg/internal/driver/operator"
+	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/kube"
 	"kubectl-flink/pkg/internal/manifest"
 	"kubectl-flink/pkg/internal/record"
@@ -23,7 +24,7 @@ import (
 var errForbidden = apierrors.NewForbidden(kube.ConfigMaps.GroupResource(), "", errors.New("no"))
 
 // installed is an operator with this configuration. Nil is one that may not be read.
-func installed(wanted, ready int32, config manifest.Config, env ...corev1.EnvVar) installation {
+func installed(wanted, ready int32, config flinkconf.Config, env ...corev1.EnvVar) installation {
 	deployment := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: "ops", Name: "operator"}}
 	deployment.Spec.Template.Spec.Containers = []corev1.Container{{Env: env}}
 	in := installation{Installation: operator.Installation{Deployment: deployment, Wanted: wanted, Ready: ready}, config: config}
@@ -34,9 +35,9 @@ func installed(wanted, ready int32, config manifest.Config, env ...corev1.EnvVar
 }
 
 func TestJudgements(t *testing.T) {
-	plain, electing := manifest.Config{}, manifest.Config{electionKey: "true", leaseNameKey: "lease"}
+	plain, electing := flinkconf.Config{}, flinkconf.Config{electionKey: "true", leaseNameKey: "lease"}
 	scope := func(job labels.Labels, operators ...installation) Check { return judgeScope(operators, "pay", job) }
-	choosy := installed(1, 1, manifest.Config{selectorKey: "shard=a"})
+	choosy := installed(1, 1, flinkconf.Config{selectorKey: "shard=a"})
 	finalizers := func(age time.Duration, names ...string) Check {
 		now, resource := time.Unix(1e9, 0), unstructured.Unstructured{}
 		resource.SetCreationTimestamp(metav1.NewTime(now.Add(-age)))
@@ -65,12 +66,12 @@ func TestJudgements(t *testing.T) {
 		"one replica":               {judgeElection(installed(1, 1, nil)), Pass, ""},
 		"replicas that elect":       {judgeElection(installed(3, 3, electing)), Pass, ""},
 		"replicas that don't":       {judgeElection(installed(3, 3, plain)), Fail, "3 replicas"},
-		"an election with no lease": {judgeElection(installed(3, 3, manifest.Config{electionKey: "true"})), Fail, "lease name"},
+		"an election with no lease": {judgeElection(installed(3, 3, flinkconf.Config{electionKey: "true"})), Fail, "lease name"},
 		"replicas out of sight":     {judgeElection(installed(3, 3, nil)), Skipped, "may not"},
 
 		"all namespaces":        {scope(nil, installed(1, 1, plain)), Pass, "pay"},
-		"other namespaces":      {scope(nil, installed(1, 1, manifest.Config{namespacesKey: "a, b"})), Fail, "only a, b"},
-		"the variable wins":     {scope(nil, installed(1, 1, manifest.Config{namespacesKey: "a"}, corev1.EnvVar{Name: "WATCH_NAMESPACES", Value: "pay"})), Pass, ""},
+		"other namespaces":      {scope(nil, installed(1, 1, flinkconf.Config{namespacesKey: "a, b"})), Fail, "only a, b"},
+		"the variable wins":     {scope(nil, installed(1, 1, flinkconf.Config{namespacesKey: "a"}, corev1.EnvVar{Name: "WATCH_NAMESPACES", Value: "pay"})), Pass, ""},
 		"a scope out of sight":  {scope(nil, installed(1, 1, nil)), Skipped, ""},
 		"two operators":         {scope(nil, installed(1, 1, plain), installed(1, 1, plain)), Fail, "same jobs"},
 		"one of them retired":   {scope(nil, installed(0, 0, plain), installed(1, 1, plain)), Pass, ""},
@@ -103,11 +104,11 @@ func TestJudgements(t *testing.T) {
 
 func TestParseConfig(t *testing.T) {
 	data := map[string]string{
-		legacyConfigFile: "a.b: old\n# a.c: hidden\na.b: legacy # why\n",
-		configFile:       "a.b: old\na:\n  b: nested\n",
+		flinkconf.LegacyFile: "a.b: old\n# a.c: hidden\na.b: legacy # why\n",
+		flinkconf.StandardFile:       "a.b: old\na:\n  b: nested\n",
 	}
-	for want, items := range map[string][]corev1.KeyToPath{"legacy": nil, "nested": {{Key: configFile, Path: configFile}}} {
-		if got, err := parseConfig(data, items); err != nil || !maps.Equal(got, manifest.Config{"a.b": want}) {
+	for want, items := range map[string][]corev1.KeyToPath{"legacy": nil, "nested": {{Key: flinkconf.StandardFile, Path: flinkconf.StandardFile}}} {
+		if got, err := parseConfig(data, items); err != nil || !maps.Equal(got, flinkconf.Config{"a.b": want}) {
 			t.Errorf("got %v, %v; want only a.b: %s", got, err, want)
 		}
 	}

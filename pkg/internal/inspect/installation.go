@@ -7,13 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kubectl-flink/pkg/internal/driver/operator"
+	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/kube"
-	"kubectl-flink/pkg/internal/manifest"
 )
 
 const (
@@ -21,15 +20,12 @@ const (
 	leaseNameKey  = "kubernetes.operator.leader-election.lease-name"
 	namespacesKey = "kubernetes.operator.watched.namespaces"
 	selectorKey   = "kubernetes.operator.label.selector"
-
-	legacyConfigFile = "flink-conf.yaml"
-	configFile       = "config.yaml"
 )
 
 // An installation is an operator and its configuration, or why that is unknown.
 type installation struct {
 	operator.Installation
-	config    manifest.Config
+	config    flinkconf.Config
 	configErr error
 }
 
@@ -61,7 +57,7 @@ func (in installation) variable(name string) (value string, set bool) {
 	return value, set
 }
 
-func (in installation) readConfig(ctx context.Context, client *kube.Client) (manifest.Config, error) {
+func (in installation) readConfig(ctx context.Context, client *kube.Client) (flinkconf.Config, error) {
 	dir, _ := in.variable("FLINK_CONF_DIR")
 	for _, volume := range in.Deployment.Spec.Template.Spec.Volumes {
 		holdsConfig := func(m corev1.VolumeMount) bool {
@@ -79,8 +75,8 @@ func (in installation) readConfig(ctx context.Context, client *kube.Client) (man
 	return nil, errors.New("it does not come from a ConfigMap")
 }
 
-// parseConfig reads the file that the operator sees. The last value of a key counts, as the chart appends overrides.
-func parseConfig(data map[string]string, items []corev1.KeyToPath) (manifest.Config, error) {
+// parseConfig reads the file that the operator sees.
+func parseConfig(data map[string]string, items []corev1.KeyToPath) (flinkconf.Config, error) {
 	files := data
 	if len(items) > 0 {
 		files = map[string]string{}
@@ -88,32 +84,7 @@ func parseConfig(data map[string]string, items []corev1.KeyToPath) (manifest.Con
 			files[item.Path] = data[item.Key]
 		}
 	}
-	config := manifest.Config{}
-	if text, isLegacy := files[legacyConfigFile]; isLegacy {
-		for line := range strings.Lines(text) {
-			line, _, _ = strings.Cut(line, "#")
-			if key, value, ok := strings.Cut(line, ": "); ok {
-				config[strings.TrimSpace(key)] = strings.TrimSpace(value)
-			}
-		}
-		return config, nil
-	}
-	var document yaml.Node
-	err := yaml.Unmarshal([]byte(files[configFile]), &document)
-	for _, root := range document.Content {
-		flatten(config, "", root)
-	}
-	return config, err
-}
-
-func flatten(config manifest.Config, key string, node *yaml.Node) {
-	if node.Kind != yaml.MappingNode {
-		config[key] = node.Value
-		return
-	}
-	for pair := range slices.Chunk(node.Content, 2) {
-		flatten(config, strings.TrimPrefix(key+"."+pair[0].Value, "."), pair[1])
-	}
+	return flinkconf.Parse(files)
 }
 
 // watched lists the namespaces that the operator watches. None means all.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/health"
 	"kubectl-flink/pkg/internal/kube"
 	"kubectl-flink/pkg/internal/manifest"
@@ -96,7 +97,7 @@ func hostOf(o *health.Observation) *manifest.Resource {
 	return o.Resource
 }
 
-func clusterConfig(o *health.Observation) manifest.Config {
+func clusterConfig(o *health.Observation) flinkconf.Config {
 	if host := hostOf(o); host != nil {
 		return host.Config()
 	}

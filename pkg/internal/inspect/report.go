@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kubectl-flink/pkg/internal/driver/operator"
+	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/flinkrest"
 	"kubectl-flink/pkg/internal/health"
 	"kubectl-flink/pkg/internal/kube"
@@ -109,7 +110,7 @@ func (r *report) addFlink() {
 		Jobs        []flinkrest.Job        `json:"jobs"`
 		Checkpoints *flinkrest.Checkpoints `json:"checkpoints"`
 		Exceptions  []flinkrest.Exception  `json:"exceptions"`
-		Config      manifest.Config        `json:"configuration"`
+		Config      flinkconf.Config       `json:"configuration"`
 	}{flink.Jobs, flink.Checkpoints, flink.Exceptions, flink.Config}, nil)
 }
 

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"kubectl-flink/pkg/internal/flinkconf"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -101,7 +103,7 @@ func dropServerFields(decoded map[string]any) {
 		}
 	}
 	if finalizers, ok := metadata["finalizers"].([]any); ok {
-		finalizers = slices.DeleteFunc(finalizers, func(name any) bool { return strings.HasSuffix(scalarText(name), "."+Group+"/finalizer") })
+		finalizers = slices.DeleteFunc(finalizers, func(name any) bool { return strings.HasSuffix(flinkconf.Text(name), "."+Group+"/finalizer") })
 		if metadata["finalizers"] = finalizers; len(finalizers) == 0 {
 			delete(metadata, "finalizers")
 		}

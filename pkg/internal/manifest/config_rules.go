@@ -4,13 +4,13 @@ import (
 	"math"
 	"strconv"
 	"strings"
-)
 
-const operatorPrefix = "kubernetes.operator."
+	"kubectl-flink/pkg/internal/flinkconf"
+)
 
 func settingPath(key string) path { return specPath("flinkConfiguration", key) }
 
-func (f *findings) checkConfig(r *Resource, config Config) {
+func (f *findings) checkConfig(r *Resource, config flinkconf.Config) {
 	f.checkSettings(config)
 	f.checkKeyNames(r, config)
 	f.checkAutoscaler(config.Canonical())
@@ -22,25 +22,25 @@ func (f *findings) checkConfig(r *Resource, config Config) {
 			f.reject(settingPath(key), "is not allowed, as it comes from the metadata; remove it")
 		}
 	}
-	if key := operatorPrefix + "deployment.rollback.enabled"; config.Enabled(key) && !config.HA() {
-		f.doubt(settingPath(key), "needs %s", HAType[0])
+	if key := flinkconf.OperatorPrefix + "deployment.rollback.enabled"; config.Enabled(key) && !config.HA() {
+		f.doubt(settingPath(key), "needs %s", flinkconf.HAType[0])
 	}
-	check, recovery := operatorPrefix+"cluster.health-check.enabled", operatorPrefix+"jm-deployment-recovery.enabled"
+	check, recovery := flinkconf.OperatorPrefix+"cluster.health-check.enabled", flinkconf.OperatorPrefix+"jm-deployment-recovery.enabled"
 	if config.Enabled(check) && strings.EqualFold(config[recovery], "false") {
 		f.reject(settingPath(check), "needs %s, which is switched off", recovery)
 	}
 }
 
 // checkSettings reads the values that we act on ourselves, and that would otherwise fail only once the job is down.
-func (f *findings) checkSettings(config Config) {
+func (f *findings) checkSettings(config flinkconf.Config) {
 	for _, key := range sortedKeys(config) {
 		value, at := config[key], settingPath(key)
 		switch key {
-		case TaskSlots[0]:
+		case flinkconf.TaskSlots[0]:
 			if slots, err := strconv.ParseInt(strings.TrimSpace(value), 10, 32); err != nil || slots < 1 {
 				f.reject(at, "must be a whole number above 0, not %s", quote(value))
 			}
-		case CheckpointInterval[0], "execution.checkpointing.timeout", "execution.checkpointing.min-pause":
+		case flinkconf.CheckpointInterval[0], "execution.checkpointing.timeout", "execution.checkpointing.min-pause":
 			if _, err := ParseDuration(value); err != nil {
 				f.reject(at, "must be a duration such as 30s or 5 min, not %s", quote(value))
 			}
@@ -50,7 +50,7 @@ func (f *findings) checkSettings(config Config) {
 			}
 		default:
 			// Flink ignores a key that it doesn't know, and a slip in one of these costs state.
-			if intended := Nearest(key, stateKeys()); intended != "" && intended != key && newName(key) == key && config[intended] == "" {
+			if intended := Nearest(key, stateKeys()); intended != "" && intended != key && flinkconf.NewName(key) == key && config[intended] == "" {
 				f.warn(at, "is not a key that Flink knows; did you mean %s?", intended)
 			}
 		}
@@ -59,25 +59,25 @@ func (f *findings) checkSettings(config Config) {
 
 func stateKeys() []string {
 	return []string{
-		SavepointDir[0], SavepointDir[1], CheckpointDir[0], CheckpointDir[1], CheckpointInterval[0], HAType[0], HAStorageDir[0], TaskSlots[0],
+		flinkconf.SavepointDir[0], flinkconf.SavepointDir[1], flinkconf.CheckpointDir[0], flinkconf.CheckpointDir[1], flinkconf.CheckpointInterval[0], flinkconf.HAType[0], flinkconf.HAStorageDir[0], flinkconf.TaskSlots[0],
 	}
 }
 
-func (f *findings) checkKeyNames(r *Resource, config Config) {
+func (f *findings) checkKeyNames(r *Resource, config flinkconf.Config) {
 	major, minor := r.FlinkVersion()
-	for _, rename := range renames {
-		value, hasNew := config[rename.new]
-		old, hasOld := config[rename.old]
+	for _, rename := range flinkconf.Renames {
+		value, hasNew := config[rename.New]
+		old, hasOld := config[rename.Old]
 		switch {
 		case hasNew && hasOld && value != old:
-			f.warn(settingPath(rename.old), "and %s are one setting with two values; keep one", rename.new)
-		case hasNew && !hasOld && major == 1 && minor < rename.since:
-			f.warn(settingPath(rename.new), "is ignored before Flink 1.%d; use %s", rename.since, rename.old)
+			f.warn(settingPath(rename.Old), "and %s are one setting with two values; keep one", rename.New)
+		case hasNew && !hasOld && major == 1 && minor < rename.Since:
+			f.warn(settingPath(rename.New), "is ignored before Flink 1.%d; use %s", rename.Since, rename.Old)
 		}
 	}
 }
 
-func (f *findings) checkAutoscaler(config Config) {
+func (f *findings) checkAutoscaler(config flinkconf.Config) {
 	const prefix = "job.autoscaler."
 	if !config.Enabled(prefix + "enabled") {
 		return

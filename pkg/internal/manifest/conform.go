@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/resource"
+
+	"kubectl-flink/pkg/internal/flinkconf"
 )
 
 // conformer copies a value, settling each literal as the type that the schema wants there.
@@ -30,7 +32,7 @@ func (c *conformer) value(at path, value any, schema reflect.Type) any {
 		return nil
 	case schema == nil || schema.Kind() == reflect.Interface:
 		return untyped(value)
-	case schema == reflect.TypeFor[Config]():
+	case schema == reflect.TypeFor[flinkconf.Config]():
 		return c.config(at, value)
 	case reflect.PointerTo(schema).Implements(reflect.TypeFor[json.Unmarshaler]()):
 		return c.selfParsing(at, value, schema)
@@ -179,7 +181,7 @@ func isDigits(text string) bool { return text != "" && strings.Trim(text, "01234
 func (c *conformer) selfParsing(at path, value any, schema reflect.Type) any {
 	settled := untyped(value)
 	if schema == reflect.TypeFor[resource.Quantity]() {
-		text := scalarText(settled)
+		text := flinkconf.Text(settled)
 		if _, err := parseQuantity(text); err != nil {
 			return c.mismatch(at, value, "a quantity such as 500m or 2Gi")
 		}

@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 
+	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/redact"
 )
 
@@ -66,5 +67,5 @@ func (c *conformer) setting(at path, value any) string {
 		c.reject(at, "must be a list of plain values")
 		return ""
 	}
-	return scalarText(value)
+	return flinkconf.Text(value)
 }

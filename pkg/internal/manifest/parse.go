@@ -13,6 +13,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
+
+	"kubectl-flink/pkg/internal/flinkconf"
 )
 
 // parse splits a file into its documents, as nodes: these keep the lines and spellings that decoding would lose.
@@ -121,7 +123,7 @@ func jsonNode(token json.Token) *yaml.Node {
 	case nil:
 		return &yaml.Node{Kind: yaml.ScalarNode, Value: "null"}
 	}
-	return &yaml.Node{Kind: yaml.ScalarNode, Value: scalarText(token)}
+	return &yaml.Node{Kind: yaml.ScalarNode, Value: flinkconf.Text(token)}
 }
 
 var syntaxError = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`) })

@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
 
+	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/outcome"
 )
 
@@ -170,7 +171,7 @@ func TestNothingIsMisread(t *testing.T) {
 	got := []any{r.Config(), r.Args(), r.Field("job", "allowNonRestoredState"), r.Field("restartNonce"), r.Field("podTemplate", "spec"), bundle.Others[0].Object, bundle.Warnings}
 	type object = map[string]any
 	want := []any{
-		Config{"a": "1.20", "b": "0755", "c": "123456789012345678901", "d": "true", "e": "1.0;x", "f": "2026-01-01", "restart-strategy": "off", TaskSlots[0]: "2"},
+		flinkconf.Config{"a": "1.20", "b": "0755", "c": "123456789012345678901", "d": "true", "e": "1.0;x", "f": "2026-01-01", "restart-strategy": "off", flinkconf.TaskSlots[0]: "2"},
 		[]string{"1.20", "no", "1e3", "a b", "0x1F"},
 		true,
 		int64(9223372036854775807),

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"kubectl-flink/pkg/internal/flinkconf"
 )
 
 // The API that users' manifests are written against.
@@ -168,7 +170,7 @@ func (r *Resource) Args() []string {
 	list, _ := r.Field("job", "args").([]any)
 	args := make([]string, len(list))
 	for i, arg := range list {
-		args[i] = scalarText(arg)
+		args[i] = flinkconf.Text(arg)
 	}
 	return args
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"kubectl-flink/pkg/internal/flinkconf"
 )
 
 // maxClusterName leaves room for the suffixes that Flink adds to name its own objects.
@@ -60,7 +62,7 @@ func (f *findings) checkClusterName(at path, name string) {
 	}
 }
 
-func (f *findings) checkCluster(r *Resource, config Config) {
+func (f *findings) checkCluster(r *Resource, config flinkconf.Config) {
 	f.checkFlinkVersion(r.Text("flinkVersion"))
 	if r.Text("serviceAccount") == "" {
 		f.reject(specPath("serviceAccount"), "is missing; the operator's Helm chart makes one named flink")
@@ -72,7 +74,7 @@ func (f *findings) checkCluster(r *Resource, config Config) {
 	f.checkRole(r, "jobManager", config)
 	f.checkRole(r, "taskManager", config)
 	if r.Int(1, "jobManager", "replicas") > 1 && !config.HA() {
-		f.doubt(specPath("jobManager", "replicas"), "is above 1, and standby JobManagers need %s", HAType[0])
+		f.doubt(specPath("jobManager", "replicas"), "is above 1, and standby JobManagers need %s", flinkconf.HAType[0])
 	}
 	if r.Field("taskManager", "replicas") != nil && !r.HasJob() && !r.IsStandalone() {
 		f.warn(specPath("taskManager", "replicas"), "has no effect on a native session cluster, which starts TaskManagers as jobs need them")
@@ -103,13 +105,13 @@ func (f *findings) checkContainerNames(r *Resource, template ...string) {
 	}
 }
 
-func (f *findings) checkRole(r *Resource, role string, config Config) {
+func (f *findings) checkRole(r *Resource, role string, config flinkconf.Config) {
 	f.checkContainerNames(r, role, "podTemplate")
 	if r.Int(1, role, "replicas") < 1 {
 		f.reject(specPath(role, "replicas"), "must be at least 1")
 	}
 	at := specPath(role, "resource")
-	if cpu := r.Field(role, "resource", "cpu"); cpu != nil && (cpu == int64(0) || strings.HasPrefix(scalarText(cpu), "-")) {
+	if cpu := r.Field(role, "resource", "cpu"); cpu != nil && (cpu == int64(0) || strings.HasPrefix(flinkconf.Text(cpu), "-")) {
 		f.reject(at.to("cpu"), "must be above 0")
 	}
 	if storage := r.Text(role, "resource", "ephemeralStorage"); storage != "" {
@@ -119,7 +121,7 @@ func (f *findings) checkRole(r *Resource, role string, config Config) {
 	}
 	memory := r.Text(role, "resource", "memory")
 	switch bytes, err := ParseMemory(memory); {
-	case memory == "" && !config.sizesMemory(strings.ToLower(role)):
+	case memory == "" && !sizesMemory(config, strings.ToLower(role)):
 		f.doubt(at.to("memory"), "is missing")
 	case memory == "":
 	case err != nil:
@@ -130,7 +132,7 @@ func (f *findings) checkRole(r *Resource, role string, config Config) {
 }
 
 // sizesMemory reports whether Flink can work out a process's memory from the configuration alone.
-func (c Config) sizesMemory(process string) bool {
+func sizesMemory(c flinkconf.Config, process string) bool {
 	has := func(key string) bool { return c[process+"."+key] != "" }
 	return has("memory.process.size") || has("memory.flink.size") || has("memory.heap.size") || has("heap.size") ||
 		has("memory.task.heap.size") && has("memory.managed.size")
@@ -147,20 +149,20 @@ func (f *findings) checkIngress(template string) {
 	}
 }
 
-func (f *findings) checkJob(r *Resource, config Config) {
+func (f *findings) checkJob(r *Resource, config flinkconf.Config) {
 	if r.Field("taskManager", "replicas") == nil && r.Int(0, "job", "parallelism") < 1 {
 		f.reject(specPath("job", "parallelism"), "must be set to at least 1")
 	}
 	if _, err := url.Parse(r.Text("job", "jarURI")); err != nil {
 		f.reject(specPath("job", "jarURI"), "is not a valid URI")
 	}
-	if r.UpgradeMode() == "" && (config.Get(CheckpointDir) != "" || config.Get(SavepointDir) != "") {
+	if r.UpgradeMode() == "" && (config.Get(flinkconf.CheckpointDir) != "" || config.Get(flinkconf.SavepointDir) != "") {
 		f.warn(specPath("job", "upgradeMode"), "is not set, so each upgrade will drop the job's state; set it to savepoint or last-state")
 	}
 }
 
-func (f *findings) checkStateDirectories(r *Resource, config Config) {
-	require := func(at path, keys ...Key) {
+func (f *findings) checkStateDirectories(r *Resource, config flinkconf.Config) {
+	require := func(at path, keys ...flinkconf.Key) {
 		var missing []string
 		for _, key := range keys {
 			if strings.TrimSpace(config.Get(key)) == "" && !f.isExplained(specPath("flinkConfiguration")) {
@@ -172,16 +174,16 @@ func (f *findings) checkStateDirectories(r *Resource, config Config) {
 		}
 	}
 	if mode := r.UpgradeMode(); mode == Savepoint {
-		require(specPath("job", "upgradeMode"), CheckpointDir, SavepointDir)
+		require(specPath("job", "upgradeMode"), flinkconf.CheckpointDir, flinkconf.SavepointDir)
 	} else if mode == LastState {
-		require(specPath("job", "upgradeMode"), CheckpointDir)
+		require(specPath("job", "upgradeMode"), flinkconf.CheckpointDir)
 	}
 	if r.Field("job", "savepointTriggerNonce") != nil {
-		require(specPath("job", "savepointTriggerNonce"), SavepointDir)
+		require(specPath("job", "savepointTriggerNonce"), flinkconf.SavepointDir)
 	}
 	for _, key := range []string{"periodic.savepoint.interval", "job.upgrade.last-state.max.allowed.checkpoint.age"} {
-		if config[operatorPrefix+key] != "" {
-			require(settingPath(operatorPrefix+key), SavepointDir)
+		if config[flinkconf.OperatorPrefix+key] != "" {
+			require(settingPath(flinkconf.OperatorPrefix+key), flinkconf.SavepointDir)
 		}
 	}
 }

@@ -7,8 +7,12 @@ import (
 	"strings"
 	"sync"
 
+	"kubectl-flink/pkg/internal/flinkconf"
+
 	corev1 "k8s.io/api/core/v1"
+
 	networkingv1 "k8s.io/api/networking/v1"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -23,9 +27,9 @@ type objectSchema[Spec any] struct {
 }
 
 type commonSchema struct {
-	FlinkConfiguration Config    `json:"flinkConfiguration"`
-	Job                jobSchema `json:"job"`
-	RestartNonce       int64     `json:"restartNonce"`
+	FlinkConfiguration flinkconf.Config `json:"flinkConfiguration"`
+	Job                jobSchema        `json:"job"`
+	RestartNonce       int64            `json:"restartNonce"`
 }
 
 type deploymentSchema struct {

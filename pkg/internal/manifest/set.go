@@ -11,6 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/outcome"
 )
 
@@ -53,7 +54,7 @@ func (r *Resource) setConfig(key, text string) {
 	config[key] = text
 	for name := range config {
 		switch {
-		case newName(name) != newName(key):
+		case flinkconf.NewName(name) != flinkconf.NewName(key):
 		case text == "null":
 			delete(config, name)
 		default:

@@ -5,8 +5,6 @@ import (
 	"math"
 	"testing"
 	"time"
-
-	"github.com/google/go-cmp/cmp"
 )
 
 var sizes = map[string]int64{
@@ -75,17 +73,6 @@ func TestParseKind(t *testing.T) {
 		if got, ok := ParseKind(word); got != want || ok != (want != "") {
 			t.Errorf("ParseKind(%q) = %q, %t", word, got, ok)
 		}
-	}
-}
-
-func TestCanonical(t *testing.T) {
-	got := Config{
-		"state.savepoints.dir": "a", "state.backend": "old", "state.backend.type": "new", "akka.framesize": "b", "custom": "c",
-		"kubernetes.operator.job.autoscaler.target.utilization": "d",
-	}.Canonical()
-	want := Config{SavepointDir[0]: "a", "state.backend.type": "new", "pekko.framesize": "b", "custom": "c", "job.autoscaler.utilization.target": "d"}
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Error(diff)
 	}
 }
 

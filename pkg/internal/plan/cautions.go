@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"kubectl-flink/pkg/internal/manifest"
+	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/record"
 )
 
@@ -25,8 +25,8 @@ func (p *planner) cautions() {
 	if op.From != nil && op.From.UpgradeMode().Stateful() && !op.To.UpgradeMode().Stateful() && op.Action == record.Amend {
 		p.warn("with no stateful job.upgradeMode, the next restart that anything else makes will drop the job's state")
 	}
-	if config.Get(manifest.RestorePath) != "" {
-		p.warn("%s in flinkConfiguration is overwritten or dropped at each start: use --from", manifest.RestorePath[1])
+	if config.Get(flinkconf.RestorePath) != "" {
+		p.warn("%s in flinkConfiguration is overwritten or dropped at each start: use --from", flinkconf.RestorePath[1])
 	}
 	if op.Stop == record.WithSavepoint && config.Enabled("kubernetes.operator.job.drain-on-savepoint-deletion") {
 		p.warn("kubernetes.operator.job.drain-on-savepoint-deletion drains on every stop: all event-time timers fire before the savepoint")
@@ -44,7 +44,7 @@ func (p *planner) cautions() {
 	if op.To.Field("job", "allowNonRestoredState") == true {
 		p.warn("job.allowNonRestoredState is set: state that has no operator in the new job is dropped without an error")
 	}
-	if strings.EqualFold(config.Get(manifest.ClaimMode), "claim") {
+	if strings.EqualFold(config.Get(flinkconf.ClaimMode), "claim") {
 		p.warn("in CLAIM mode Flink may delete the savepoint that the job starts from, which a rollback would need")
 	}
 }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/health"
 	"kubectl-flink/pkg/internal/manifest"
 	"kubectl-flink/pkg/internal/outcome"
@@ -94,7 +95,7 @@ func (p *planner) remove() error {
 		return err
 	case p.lacksSavepointDirectory():
 		return outcome.Refused.Errorf(outcome.NoSavepointDirectory, "%s has state but no savepoint directory: set %s, or pass --no-savepoint",
-			p.Ref.Name, manifest.SavepointDir[1]).Then(p.Ref.Command("delete", "--no-savepoint"))
+			p.Ref.Name, flinkconf.SavepointDir[1]).Then(p.Ref.Command("delete", "--no-savepoint"))
 	default:
 		op.Stop = record.WithSavepoint
 		p.Summary += " after a savepoint"

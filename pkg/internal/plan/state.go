@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/health"
 	"kubectl-flink/pkg/internal/kube"
 	"kubectl-flink/pkg/internal/manifest"
@@ -64,10 +65,10 @@ func (p *planner) hasState() bool {
 		return false
 	}
 	// Without Flink's word, a place for checkpoints is the only sign of those that the job's code turns on.
-	if !p.Control.State.Empty() || p.Flink.Job == nil && p.Setting(manifest.CheckpointDir) != "" {
+	if !p.Control.State.Empty() || p.Flink.Job == nil && p.Setting(flinkconf.CheckpointDir) != "" {
 		return true
 	}
-	return from.Stateful() || to.Stateful() || !p.NewestState().Empty() || p.Setting(manifest.CheckpointInterval) != "" ||
+	return from.Stateful() || to.Stateful() || !p.NewestState().Empty() || p.Setting(flinkconf.CheckpointInterval) != "" ||
 		p.Flink.Checkpoints != nil && p.Flink.Checkpoints.Counts.Completed > 0
 }
 
@@ -150,12 +151,12 @@ func (p *planner) versionChanges() bool { return slices.Contains(p.changes, "fli
 
 // lacksSavepointDirectory is false where we cannot tell, since the operator's defaults may supply one.
 func (p *planner) lacksSavepointDirectory() bool {
-	return p.Op.To.Config().Get(manifest.SavepointDir) == "" && p.Setting(manifest.SavepointDir) == "" && p.Flink.Config != nil
+	return p.Op.To.Config().Get(flinkconf.SavepointDir) == "" && p.Setting(flinkconf.SavepointDir) == "" && p.Flink.Config != nil
 }
 
 // keepsHAData reports whether the next cluster could find the job's state in the HA data of this one.
 func (p *planner) keepsHAData() bool {
-	moved := slices.ContainsFunc(slices.Concat(manifest.HAType, manifest.HAStorageDir), func(key string) bool {
+	moved := slices.ContainsFunc(slices.Concat(flinkconf.HAType, flinkconf.HAStorageDir), func(key string) bool {
 		return slices.Contains(p.changes, configPrefix+key)
 	})
 	return p.Resource.IsApplication() && !p.Control.Warm && p.HA() && !moved && !p.versionChanges() && p.Op.Action != record.Move
@@ -175,17 +176,17 @@ func (p *planner) stopRunningJob() error {
 		op.Stop = record.WithSavepoint
 	case p.AllowStateLoss:
 		op.Stop = record.Discard
-	case lastState && newest.Empty() && p.Setting(manifest.CheckpointInterval) != "":
+	case lastState && newest.Empty() && p.Setting(flinkconf.CheckpointInterval) != "":
 		return ErrStarting
 	default:
 		return outcome.Refused.Errorf(outcome.NoSavepointDirectory, "this change needs a savepoint, and %s has no directory for one: set %s",
-			p.Ref.Name, manifest.SavepointDir[1])
+			p.Ref.Name, flinkconf.SavepointDir[1])
 	}
 	return nil
 }
 
 func (p *planner) retainsCheckpoints() bool {
-	retention := p.Setting(manifest.CheckpointRetention)
+	retention := p.Setting(flinkconf.CheckpointRetention)
 	return retention == "" || retention == "RETAIN_ON_CANCELLATION"
 }
 

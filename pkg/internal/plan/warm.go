@@ -1,7 +1,7 @@
 package plan
 
 import (
-	"kubectl-flink/pkg/internal/manifest"
+	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/outcome"
 	"kubectl-flink/pkg/internal/record"
 )
@@ -27,7 +27,7 @@ func (p *planner) warm() error {
 		// The old cluster's HA data is of no use to one of another name, and a checkpoint would have the job repeat work.
 		if p.lacksSavepointDirectory() {
 			return outcome.Refused.Errorf(outcome.NoSavepointDirectory, "a warm upgrade needs a savepoint, and %s has no directory for one: set %s",
-				p.Ref.Name, manifest.SavepointDir[1])
+				p.Ref.Name, flinkconf.SavepointDir[1])
 		}
 		before := p.fate()
 		op.Stop, op.State = record.WithSavepoint, record.State{}

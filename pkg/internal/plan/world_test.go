@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/flinkrest"
 	"kubectl-flink/pkg/internal/health"
 	"kubectl-flink/pkg/internal/kube"
@@ -98,7 +99,7 @@ func world(conditions ...condition) *health.Observation {
 		Cluster: kube.Cluster{Name: "ledger", Deployments: []*appsv1.Deployment{{ObjectMeta: metav1.ObjectMeta{
 			Name: "ledger", OwnerReferences: []metav1.OwnerReference{{Kind: "FlinkDeployment"}},
 		}}}},
-		Flink: health.Flink{Answered: true, Settled: true, Job: job, Checkpoints: stats, Config: manifest.Config{}},
+		Flink: health.Flink{Answered: true, Settled: true, Job: job, Checkpoints: stats, Config: flinkconf.Config{}},
 	}
 	for _, apply := range conditions {
 		apply(o)

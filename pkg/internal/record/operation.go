@@ -105,6 +105,8 @@ type Operation struct {
 	Revision int `json:"revision,omitempty"`
 	// State is what the next run starts from. The stop fills it in, unless it was chosen beforehand.
 	State State `json:"state,omitzero"`
+	// Provisional means that the job may still get past State, which is looked for again once the job has ended.
+	Provisional bool `json:"provisional,omitempty"`
 	// Down is when the job was seen to have stopped.
 	Down time.Time `json:"down,omitzero"`
 	// Old holds the objects of the cluster that must go.

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/manifest"
 	"kubectl-flink/pkg/internal/outcome"
 )
@@ -64,6 +65,10 @@ type Revision struct {
 	JobID      string    `json:"jobId,omitempty"`
 	JobStarted int64     `json:"jobStarted,omitempty"`
 	ClusterUID types.UID `json:"clusterUid,omitempty"`
+	// Began is when that run began. Revisions that took effect without a restart share it. It is zero where unknown.
+	Began time.Time `json:"began,omitzero"`
+	// Settings are what the run had beyond its manifest.
+	Settings flinkconf.Unwritten `json:"settings,omitzero"`
 }
 
 // Proven reports whether the revision was seen to work.
@@ -117,6 +122,8 @@ type Instance struct {
 	Holder string `json:"holder,omitempty"`
 	// Leaving is set on a standby before any of it is deleted.
 	Leaving bool `json:"leaving,omitempty"`
+	// Ended is how the job was seen to end by itself: FINISHED or FAILED.
+	Ended string `json:"ended,omitempty"`
 	// Rejection is why Flink would not run a session job.
 	Rejection *outcome.Cause `json:"rejection,omitempty"`
 }

@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/kubernetes/fake"
 	clienttesting "k8s.io/client-go/testing"
 
+	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/kube"
 	"kubectl-flink/pkg/internal/manifest"
 	"kubectl-flink/pkg/internal/outcome"
@@ -32,7 +33,7 @@ func must(t *testing.T, err error) {
 func revisionWith(key, value string) Revision {
 	resource := &manifest.Resource{}
 	resource.SetKind(string(ledger.Kind))
-	resource.PutConfig(manifest.Config{key: value})
+	resource.PutConfig(flinkconf.Config{key: value})
 	return Revision{Manifest: resource}
 }
 

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/manifest"
 )
 
@@ -25,26 +26,26 @@ const (
 )
 
 var (
-	imageKey       = manifest.Key{"kubernetes.container.image.ref", "kubernetes.container.image"}
-	pullPolicyKey  = manifest.Key{"kubernetes.container.image.pull-policy"}
-	accountKey     = manifest.Key{"kubernetes.service-account"}
-	parallelismKey = manifest.Key{"parallelism.default"}
-	unclaimedKey   = manifest.Key{"execution.state-recovery.ignore-unclaimed-state", "execution.savepoint.ignore-unclaimed-state"}
+	imageKey       = flinkconf.Key{"kubernetes.container.image.ref", "kubernetes.container.image"}
+	pullPolicyKey  = flinkconf.Key{"kubernetes.container.image.pull-policy"}
+	accountKey     = flinkconf.Key{"kubernetes.service-account"}
+	parallelismKey = flinkconf.Key{"parallelism.default"}
+	unclaimedKey   = flinkconf.Key{"execution.state-recovery.ignore-unclaimed-state", "execution.savepoint.ignore-unclaimed-state"}
 
 	// hostKeys hold what is true of one machine only, and so of no pod.
-	hostKeys = manifest.Key{"kubernetes.config.file", "rest.bind-address", "jobmanager.bind-host", "taskmanager.bind-host", "taskmanager.host"}
+	hostKeys = flinkconf.Key{"kubernetes.config.file", "rest.bind-address", "jobmanager.bind-host", "taskmanager.bind-host", "taskmanager.host"}
 )
 
 // configure completes the configuration with what the operator, its Helm chart and Flink's client would add.
 func (c *cluster) configure() {
 	c.unset(hostKeys)
 	c.config["kubernetes.cluster-id"] = c.launch.Cluster
-	c.set(manifest.Key{"kubernetes.namespace"}, c.GetNamespace())
+	c.set(flinkconf.Key{"kubernetes.namespace"}, c.GetNamespace())
 	c.config[jobManager.key("replicas")] = strconv.Itoa(c.jobManagerCount())
-	c.setDefault(manifest.TaskSlots, "1")
+	c.setDefault(flinkconf.TaskSlots, "1")
 	c.setDefault(parallelismKey, "1")
-	c.setDefault(manifest.Key{serviceTypeKey}, "ClusterIP")
-	c.setDefault(manifest.Key{"web.cancel.enable"}, "false")
+	c.setDefault(flinkconf.Key{serviceTypeKey}, "ClusterIP")
+	c.setDefault(flinkconf.Key{"web.cancel.enable"}, "false")
 	if c.config[keytabKey] != "" || c.config[krb5Key] != "" {
 		// Else the JobManager gives TaskManagers volumes that only Flink's client creates.
 		c.config[kerberosMountKey] = "false"
@@ -76,9 +77,9 @@ func (c *cluster) configureJava() {
 	switch {
 	case strings.Contains(c.image(jobManager), "java8"): // It would refuse the flags.
 	case c.since(1, 19):
-		c.setDefault(manifest.Key{"env.java.default-opts.all"}, strings.Join(flags, " "))
+		c.setDefault(flinkconf.Key{"env.java.default-opts.all"}, strings.Join(flags, " "))
 	case c.since(1, 18):
-		c.setDefault(manifest.Key{"env.java.opts.all", "env.java.opts"}, strings.Join(flags, " "))
+		c.setDefault(flinkconf.Key{"env.java.opts.all", "env.java.opts"}, strings.Join(flags, " "))
 	}
 }
 
@@ -110,8 +111,8 @@ func (c *cluster) configureHA() {
 	c.config["high-availability.cluster-id"] = c.launch.Cluster
 	c.fixPort("high-availability.jobmanager.port", c.config[rpcPortKey])
 	// A kept result stops a JobManager that restarts from running a finished job again.
-	c.setDefault(manifest.Key{"job-result-store.delete-on-commit"}, "false")
-	if dir := c.config.Get(manifest.HAStorageDir); dir != "" {
+	c.setDefault(flinkconf.Key{"job-result-store.delete-on-commit"}, "false")
+	if dir := c.config.Get(flinkconf.HAStorageDir); dir != "" {
 		c.config["job-result-store.storage-path"] = strings.TrimSuffix(dir, "/") + "/job-result-store/" + c.launch.Cluster + "/" + c.launch.Nonce
 	}
 }
@@ -121,7 +122,7 @@ func (c *cluster) configureMode() {
 	case c.IsStandalone():
 		c.config["execution.target"] = "remote"
 		// TaskManagers start beside the JobManager. By default one that is up first waits 10 s before it asks again.
-		c.setDefault(manifest.Key{"cluster.registration.error-delay"}, "500 ms")
+		c.setDefault(flinkconf.Key{"cluster.registration.error-delay"}, "500 ms")
 	case c.HasJob():
 		c.config["execution.target"] = "kubernetes-application"
 	default:
@@ -131,22 +132,22 @@ func (c *cluster) configureMode() {
 
 func (c *cluster) configureJob() {
 	c.set(parallelismKey, strconv.Itoa(Parallelism(c.Resource)))
-	c.setDefault(manifest.Key{"pipeline.name"}, c.GetName())
-	c.set(manifest.Key{entryClassKey}, c.Text("job", "entryClass"))
-	c.set(manifest.Key{"$internal.pipeline.job-id"}, c.launch.JobID)
+	c.setDefault(flinkconf.Key{"pipeline.name"}, c.GetName())
+	c.set(flinkconf.Key{entryClassKey}, c.Text("job", "entryClass"))
+	c.set(flinkconf.Key{"$internal.pipeline.job-id"}, c.launch.JobID)
 
 	// The JobManager outlives its job, so that the result and the cause of a failure can be read.
 	c.config["execution.shutdown-on-application-finish"] = "false"
 	if c.launch.JobID != "" || c.config.HA() { // Else Flink refuses the setting.
-		c.setDefault(manifest.Key{"execution.submit-failed-job-on-application-error"}, "true")
+		c.setDefault(flinkconf.Key{"execution.submit-failed-job-on-application-error"}, "true")
 	}
-	c.setDefault(manifest.CheckpointRetention, "RETAIN_ON_CANCELLATION")
+	c.setDefault(flinkconf.CheckpointRetention, "RETAIN_ON_CANCELLATION")
 	if c.UpgradeMode() == manifest.LastState {
-		c.setDefault(manifest.CheckpointInterval, "5 min")
+		c.setDefault(flinkconf.CheckpointInterval, "5 min")
 	}
 
-	c.unset(manifest.RestorePath)
-	c.set(c.spelled(manifest.RestorePath), c.restorePath())
+	c.unset(flinkconf.RestorePath)
+	c.set(c.spelled(flinkconf.RestorePath), c.restorePath())
 	if allowed, ok := c.Field("job", "allowNonRestoredState").(bool); ok {
 		c.set(c.spelled(unclaimedKey), strconv.FormatBool(allowed))
 	}
@@ -160,7 +161,7 @@ func (c *cluster) restorePath() string {
 }
 
 // spelled puts first the name that this Flink knows, for a setting that was renamed in 1.20.
-func (c *cluster) spelled(key manifest.Key) manifest.Key {
+func (c *cluster) spelled(key flinkconf.Key) flinkconf.Key {
 	if c.since(1, 20) {
 		return key
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/manifest"
 )
 
@@ -72,9 +73,9 @@ func whyIgnored(r *manifest.Resource, key string) string {
 		return "only Flink's own client uploads artifacts"
 	case slices.Contains(hostKeys, key):
 		return "it cannot be the same for every pod"
-	case r.HasJob() && slices.Contains(manifest.RestorePath, key):
+	case r.HasJob() && slices.Contains(flinkconf.RestorePath, key):
 		return "use spec.job.initialSavepointPath"
-	case r.HasJob() && r.IsStandalone() && slices.Contains(manifest.ClaimMode, key):
+	case r.HasJob() && r.IsStandalone() && slices.Contains(flinkconf.ClaimMode, key):
 		return "a standalone JobManager always restores in NO_CLAIM mode"
 	}
 	return ""

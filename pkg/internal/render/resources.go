@@ -9,13 +9,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/manifest"
 )
 
 const mebibyte = 1 << 20
 
-func (r role) memoryKey() manifest.Key { return manifest.Key{r.name + ".memory.process.size"} }
-func (r role) cpuKey() manifest.Key    { return manifest.Key{r.key("cpu.amount"), r.key("cpu")} }
+func (r role) memoryKey() flinkconf.Key { return flinkconf.Key{r.name + ".memory.process.size"} }
+func (r role) cpuKey() flinkconf.Key    { return flinkconf.Key{r.key("cpu.amount"), r.key("cpu")} }
 
 // Parallelism is the job's default parallelism. Fixed TaskManager replicas outrank spec.job.parallelism.
 func Parallelism(r *manifest.Resource) int {
@@ -49,17 +50,17 @@ func TaskManagerCount(r *manifest.Resource) int {
 	case r.HasJob():
 		wantedSlots = Parallelism(r)
 	case r.IsStandalone():
-		return int(r.Int(int64(s.number(manifest.Key{taskManager.key("replicas")}, 1)), "taskManager", "replicas"))
+		return int(r.Int(int64(s.number(flinkconf.Key{taskManager.key("replicas")}, 1)), "taskManager", "replicas"))
 	default:
-		wantedSlots = int(s.number(manifest.Key{"slotmanager.number-of-slots.min"}, 0))
+		wantedSlots = int(s.number(flinkconf.Key{"slotmanager.number-of-slots.min"}, 0))
 	}
 	return (wantedSlots + s.slots() - 1) / s.slots()
 }
 
-func (s *spec) slots() int { return max(1, int(s.number(manifest.TaskSlots, 1))) }
+func (s *spec) slots() int { return max(1, int(s.number(flinkconf.TaskSlots, 1))) }
 
 func (s *spec) jobManagerCount() int {
-	return int(s.Int(int64(s.number(manifest.Key{jobManager.key("replicas")}, 1)), "jobManager", "replicas"))
+	return int(s.Int(int64(s.number(flinkconf.Key{jobManager.key("replicas")}, 1)), "jobManager", "replicas"))
 }
 
 // applyResources turns a role's resource field, or its newer resources field, into Flink's settings.
@@ -131,7 +132,7 @@ func (s *spec) processMemory(of role) int64 {
 		return 0
 	}
 	inner := flink + size("jvm-metaspace.size", "256m")
-	fraction := s.number(manifest.Key{of.name + ".memory.jvm-overhead.fraction"}, 0.1)
+	fraction := s.number(flinkconf.Key{of.name + ".memory.jvm-overhead.fraction"}, 0.1)
 	overhead := int64(float64(inner) * fraction / (1 - fraction))
 	return inner + min(max(overhead, size("jvm-overhead.min", "192m")), size("jvm-overhead.max", "1g"))
 }
@@ -140,12 +141,12 @@ func (s *spec) cpu(of role) float64 {
 	if of == jobManager {
 		return s.number(of.cpuKey(), 1)
 	}
-	return s.number(manifest.Key{"taskmanager.cpu.cores"}, s.number(of.cpuKey(), float64(s.slots())))
+	return s.number(flinkconf.Key{"taskmanager.cpu.cores"}, s.number(of.cpuKey(), float64(s.slots())))
 }
 
 // sizeContainer sets processor and memory, and keeps whatever else the pod template asks for.
 func (s *spec) sizeContainer(of role, main *corev1.Container) {
-	factor := func(name string) float64 { return s.number(manifest.Key{of.key(name + ".limit-factor")}, 1) }
+	factor := func(name string) float64 { return s.number(flinkconf.Key{of.key(name + ".limit-factor")}, 1) }
 	cores := func(amount float64) resource.Quantity {
 		return *resource.NewMilliQuantity(int64(math.Round(amount*1000)), resource.DecimalSI)
 	}
@@ -161,7 +162,7 @@ func (s *spec) sizeContainer(of role, main *corev1.Container) {
 	}
 	for _, name := range s.list("external-resources") {
 		prefix := "external-resource." + name
-		amount := *resource.NewQuantity(int64(s.number(manifest.Key{prefix + ".amount"}, 0)), resource.DecimalSI)
+		amount := *resource.NewQuantity(int64(s.number(flinkconf.Key{prefix + ".amount"}, 0)), resource.DecimalSI)
 		if key := s.config[prefix+".kubernetes.config-key"]; key != "" && !amount.IsZero() {
 			reserve(main, corev1.ResourceName(key), amount, amount)
 		}

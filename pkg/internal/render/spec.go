@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/manifest"
 	"kubectl-flink/pkg/internal/outcome"
 )
@@ -32,7 +33,7 @@ func (r role) key(option string) string { return "kubernetes." + r.name + "." + 
 type spec struct {
 	*manifest.Resource
 	// config is flinkConfiguration, with the fields of the spec laid over it.
-	config   manifest.Config
+	config   flinkconf.Config
 	problems []string
 }
 
@@ -77,27 +78,27 @@ func (s *spec) since(major, minor int) bool {
 }
 
 // set replaces a setting under all its names. An empty value changes nothing.
-func (s *spec) set(key manifest.Key, value string) {
+func (s *spec) set(key flinkconf.Key, value string) {
 	if value != "" {
 		s.unset(key)
 		s.config[key[0]] = value
 	}
 }
 
-func (s *spec) unset(key manifest.Key) {
+func (s *spec) unset(key flinkconf.Key) {
 	for _, name := range key {
 		delete(s.config, name)
 	}
 }
 
-func (s *spec) setDefault(key manifest.Key, value string) {
+func (s *spec) setDefault(key flinkconf.Key, value string) {
 	if s.config.Get(key) == "" {
 		s.set(key, value)
 	}
 }
 
 // number reads a setting that must be positive.
-func (s *spec) number(key manifest.Key, fallback float64) float64 {
+func (s *spec) number(key flinkconf.Key, fallback float64) float64 {
 	text := s.config.Get(key)
 	if text == "" {
 		return fallback

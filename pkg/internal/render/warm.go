@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/manifest"
 )
 
@@ -80,9 +81,9 @@ func WarmCluster(r *manifest.Resource, l Launch) (objects *Objects, front []runt
 
 // sessionFor is the manifest of the session cluster that hosts an application.
 func sessionFor(r *manifest.Resource) *manifest.Resource {
-	config := manifest.Config{"slotmanager.requirement-check.delay": "1 ms"} // The default is time that the job is down.
+	config := flinkconf.Config{"slotmanager.requirement-check.delay": "1 ms"} // The default is time that the job is down.
 	maps.Copy(config, r.Config())
-	maps.DeleteFunc(config, func(key, _ string) bool { return slices.Contains(manifest.RestorePath, key) })
+	maps.DeleteFunc(config, func(key, _ string) bool { return slices.Contains(flinkconf.RestorePath, key) })
 	config["web.upload.dir"] = uploadDir
 
 	session := r.Clone()
@@ -105,7 +106,7 @@ func WarmSlots(r *manifest.Resource) int { return WarmTaskManagers(r) * newSpec(
 // Unsubmittable says why an application cannot run as a job that is submitted through REST, or "" if it can.
 func Unsubmittable(r *manifest.Resource) string {
 	s := newSpec(r)
-	s.set(manifest.Key{entryClassKey}, r.Text("job", "entryClass"))
+	s.set(flinkconf.Key{entryClassKey}, r.Text("job", "entryClass"))
 	switch jar := s.jar(); {
 	case !s.since(1, 17):
 		return "Flink takes a job's configuration through REST only from 1.17 on"

@@ -9,9 +9,9 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/flinkrest"
 	"kubectl-flink/pkg/internal/kube"
-	"kubectl-flink/pkg/internal/manifest"
 )
 
 const (
@@ -25,7 +25,7 @@ const (
 // program is what a job graph holds.
 type program struct{ Version, Flaw, RestorePath string }
 
-func programOf(config manifest.Config, restorePath string) program {
+func programOf(config flinkconf.Config, restorePath string) program {
 	return program{Version: config[versionKey], Flaw: config[flawKey], RestorePath: restorePath}
 }
 
@@ -63,7 +63,7 @@ type job struct {
 
 type jobManager struct {
 	cluster string
-	config  manifest.Config
+	config  flinkconf.Config
 	answers time.Time
 	booted  bool
 	jobs    []*job
@@ -135,7 +135,7 @@ func (w *world) boot(m *jobManager) {
 		}
 	}
 	if m.isApplication() {
-		w.submit(m, m.config[jobIDKey], programOf(m.config, m.config.Get(manifest.RestorePath)))
+		w.submit(m, m.config[jobIDKey], programOf(m.config, m.config.Get(flinkconf.RestorePath)))
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
+	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/kube"
 	"kubectl-flink/pkg/internal/manifest"
 	"kubectl-flink/pkg/internal/render"
@@ -119,7 +120,7 @@ func (w *world) startContainer(p *pod) {
 }
 
 // configOf resolves what a container takes from ConfigMaps, the start gate included, as at each of its starts.
-func (w *world) configOf(p *pod) (manifest.Config, error) {
+func (w *world) configOf(p *pod) (flinkconf.Config, error) {
 	for _, variable := range p.template.Spec.Containers[0].Env {
 		if variable.ValueFrom == nil || variable.ValueFrom.ConfigMapKeyRef == nil || w.defects.gateIgnored {
 			continue
@@ -133,7 +134,7 @@ func (w *world) configOf(p *pod) (manifest.Config, error) {
 	if stored == nil {
 		return nil, fmt.Errorf("configmap flink-config-%s not found", p.cluster)
 	}
-	config := manifest.Config{}
+	config := flinkconf.Config{}
 	for line := range strings.Lines(stored.data()["flink-conf.yaml"]) {
 		key, value, _ := strings.Cut(strings.TrimSpace(line), ": ")
 		config[key] = value

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/flinkrest"
 	"kubectl-flink/pkg/internal/kube"
 	"kubectl-flink/pkg/internal/manifest"
@@ -280,7 +281,7 @@ func (p *pass) createCluster(restorePath string) {
 		p.set(stored, "data", tree{})
 	}
 	config := p.spec.Config()
-	config[jobIDKey], config[manifest.RestorePath[0]], config["job-result-store.storage-path"] = p.jobID, restorePath, launch
+	config[jobIDKey], config[flinkconf.RestorePath[0]], config["job-result-store.storage-path"] = p.jobID, restorePath, launch
 	var file strings.Builder
 	for key, value := range config {
 		fmt.Fprintf(&file, "%s: %s\n", key, value)

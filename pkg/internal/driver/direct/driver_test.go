@@ -7,8 +7,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/kube"
-	"kubectl-flink/pkg/internal/manifest"
 	"kubectl-flink/pkg/internal/record"
 	"kubectl-flink/pkg/internal/render"
 )
@@ -51,7 +51,7 @@ func TestOnlyHADataKeepsTheJobID(t *testing.T) {
 		w := newWorld(t, application).work
 		w.Op.State = c.state
 		if c.ha {
-			w.Op.To.PutConfig(manifest.Config{"high-availability.type": "kubernetes"})
+			w.Op.To.PutConfig(flinkconf.Config{"high-availability.type": "kubernetes"})
 		}
 		if next := nextInstance(w); next.JobID == "" || (next.JobID == "j") != c.kept || next.State.HA != c.kept || next.Launched {
 			t.Errorf("%+v gave %+v", c, next)
@@ -80,7 +80,7 @@ func TestEachStartHasItsOwnPathInZooKeeper(t *testing.T) {
 	const root = "high-availability.zookeeper.path.root"
 	for kind, want := range map[string]string{"zookeeper": "/team/n", "kubernetes": "/team/"} {
 		instance := &record.Instance{Manifest: resource(t, application), Nonce: "n"}
-		instance.Manifest.PutConfig(manifest.Config{"high-availability.type": kind, root: "/team/"})
+		instance.Manifest.PutConfig(flinkconf.Config{"high-availability.type": kind, root: "/team/"})
 		if got := withOwnZooKeeperPath(instance).Config()[root]; got != want || instance.Manifest.Config()[root] != "/team/" {
 			t.Errorf("%s: got %s, want %s", kind, got, want)
 		}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"kubectl-flink/pkg/internal/driver"
+	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/flinkrest"
 	"kubectl-flink/pkg/internal/health"
 	"kubectl-flink/pkg/internal/manifest"
@@ -18,8 +19,8 @@ import (
 )
 
 var (
-	savepointFormat = manifest.Key{"kubernetes.operator.savepoint.format.type"}
-	drainOnDelete   = manifest.Key{"kubernetes.operator.job.drain-on-savepoint-deletion"}
+	savepointFormat = flinkconf.Key{"kubernetes.operator.savepoint.format.type"}
+	drainOnDelete   = flinkconf.Key{"kubernetes.operator.job.drain-on-savepoint-deletion"}
 
 	// stoppingFailure is the message of StopWithSavepointStoppingException: the savepoint is whole, and the job has failed for good.
 	stoppingFailure = regexp.MustCompile(`A savepoint has been created at: (.+?),? but the corresponding job`)
@@ -58,11 +59,11 @@ func (d *Driver) stopWithSavepoint(ctx context.Context, w *driver.Work) (driver.
 }
 
 func (d *Driver) requestStop(ctx context.Context, w *driver.Work) (driver.Progress, error) {
-	setting := func(key manifest.Key) string { return cmp.Or(w.Op.To.Config().Get(key), w.Setting(key)) }
+	setting := func(key flinkconf.Key) string { return cmp.Or(w.Op.To.Config().Get(key), w.Setting(key)) }
 	if w.Op.Trigger.ID == "" {
-		directory := setting(manifest.SavepointDir)
+		directory := setting(flinkconf.SavepointDir)
 		if directory == "" {
-			return driver.Progress{}, outcome.Refused.Errorf(outcome.NoSavepointDirectory, "%s has no %s", w.Ref.Name, manifest.SavepointDir[0])
+			return driver.Progress{}, outcome.Refused.Errorf(outcome.NoSavepointDirectory, "%s has no %s", w.Ref.Name, flinkconf.SavepointDir[0])
 		}
 		// A directory of its own lets the savepoint be found even if Flink's answer is lost.
 		id := driver.NewID()

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"kubectl-flink/pkg/internal/driver"
+	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/flinkrest"
 	"kubectl-flink/pkg/internal/health"
 	"kubectl-flink/pkg/internal/manifest"
@@ -90,21 +91,21 @@ func awaitSession(w *driver.Work) (driver.Progress, error) {
 }
 
 // runRequest describes a session job to Flink, with the defaults that an application cluster gets.
-func runRequest(instance *record.Instance, cluster manifest.Config) flinkrest.RunRequest {
+func runRequest(instance *record.Instance, cluster flinkconf.Config) flinkrest.RunRequest {
 	r := instance.Manifest
 	config := r.Config()
 	maps.DeleteFunc(config, func(key, _ string) bool {
-		return strings.HasPrefix(key, "kubernetes.operator.") || strings.HasPrefix(key, "job.autoscaler.") || slices.Contains(manifest.RestorePath, key)
+		return strings.HasPrefix(key, "kubernetes.operator.") || strings.HasPrefix(key, "job.autoscaler.") || slices.Contains(flinkconf.RestorePath, key)
 	})
-	setDefault := func(key manifest.Key, value string) {
+	setDefault := func(key flinkconf.Key, value string) {
 		if config.Get(key) == "" {
 			config[key[0]] = value
 		}
 	}
-	setDefault(manifest.Key{"pipeline.name"}, r.GetName())
-	setDefault(manifest.CheckpointRetention, retainOnCancellation)
-	if r.UpgradeMode() == manifest.LastState && cluster.Get(manifest.CheckpointInterval) == "" {
-		setDefault(manifest.CheckpointInterval, "5 min")
+	setDefault(flinkconf.Key{"pipeline.name"}, r.GetName())
+	setDefault(flinkconf.CheckpointRetention, retainOnCancellation)
+	if r.UpgradeMode() == manifest.LastState && cluster.Get(flinkconf.CheckpointInterval) == "" {
+		setDefault(flinkconf.CheckpointInterval, "5 min")
 	}
 
 	// Flink's handler would take 1, and not the configured default.

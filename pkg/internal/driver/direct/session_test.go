@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/flinkrest"
-	"kubectl-flink/pkg/internal/manifest"
 	"kubectl-flink/pkg/internal/outcome"
 	"kubectl-flink/pkg/internal/record"
 )
@@ -75,9 +75,9 @@ func TestRunRequest(t *testing.T) {
 	r := resource(t, `{kind: FlinkSessionJob, metadata: {name: ledger}, spec: {job: {args: ["a b"], upgradeMode: last-state, allowNonRestoredState: true},
   flinkConfiguration: {kubernetes.operator.x: "1", execution.savepoint.path: old, table.y: "2"}}}`)
 	got := runRequest(&record.Instance{Manifest: r, JobID: "j", State: record.State{Path: "new"}},
-		manifest.Config{"parallelism.default": "3", "execution.checkpointing.interval": "1s"})
-	want := flinkrest.RunRequest{JobID: "j", Args: []string{"a b"}, Parallelism: 3, SavepointPath: "new", AllowNonRestoredState: true, Config: manifest.Config{
-		"table.y": "2", "pipeline.name": "ledger", manifest.CheckpointRetention[0]: retainOnCancellation,
+		flinkconf.Config{"parallelism.default": "3", "execution.checkpointing.interval": "1s"})
+	want := flinkrest.RunRequest{JobID: "j", Args: []string{"a b"}, Parallelism: 3, SavepointPath: "new", AllowNonRestoredState: true, Config: flinkconf.Config{
+		"table.y": "2", "pipeline.name": "ledger", flinkconf.CheckpointRetention[0]: retainOnCancellation,
 	}}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, want %+v", got, want)

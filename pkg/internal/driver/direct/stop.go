@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"kubectl-flink/pkg/internal/driver"
+	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/flinkrest"
 	"kubectl-flink/pkg/internal/kube"
 	"kubectl-flink/pkg/internal/manifest"
@@ -25,7 +26,7 @@ const (
 	lateSubmission = time.Minute
 )
 
-var statisticsCache = manifest.Key{"rest.cache.checkpoint-statistics.timeout", "web.refresh-interval"}
+var statisticsCache = flinkconf.Key{"rest.cache.checkpoint-statistics.timeout", "web.refresh-interval"}
 
 // Stop ends the job, and saves what it leaves behind before anything else can happen to it.
 func (d *Driver) Stop(ctx context.Context, w *driver.Work) (driver.Progress, error) {
@@ -188,7 +189,7 @@ func checkRetention(w *driver.Work) error {
 	if inMemory || !retainsCheckpoints(w.Record.Instance.Manifest) {
 		return outcome.Refused.Errorf(outcome.StateLoss,
 			"the checkpoints of %s would not outlive a cancel: use upgradeMode savepoint, or set %s and %s: %s",
-			w.Ref.Name, manifest.CheckpointDir[0], manifest.CheckpointRetention[0], retainOnCancellation)
+			w.Ref.Name, flinkconf.CheckpointDir[0], flinkconf.CheckpointRetention[0], retainOnCancellation)
 	}
 	return nil
 }
@@ -197,7 +198,7 @@ const retainOnCancellation = "RETAIN_ON_CANCELLATION"
 
 // retainsCheckpoints holds unless the manifest overrides what this driver sets for every job.
 func retainsCheckpoints(r *manifest.Resource) bool {
-	return strings.EqualFold(cmp.Or(r.Config().Get(manifest.CheckpointRetention), retainOnCancellation), retainOnCancellation)
+	return strings.EqualFold(cmp.Or(r.Config().Get(flinkconf.CheckpointRetention), retainOnCancellation), retainOnCancellation)
 }
 
 // statisticsAreFinal is true once the job has been ended for longer than Flink caches its checkpoint statistics.

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"kubectl-flink/pkg/internal/driver"
+	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/flinkrest"
-	"kubectl-flink/pkg/internal/manifest"
 	"kubectl-flink/pkg/internal/primer"
 	"kubectl-flink/pkg/internal/record"
 	"kubectl-flink/pkg/internal/render"
@@ -33,10 +33,10 @@ func prime(ctx context.Context, rest *flinkrest.Client, standby *record.Instance
 	}
 	defer func() { _ = rest.DeleteJar(ctx, jar) }() // One that stays costs a kilobyte.
 
-	config := manifest.Config{"pipeline.name": "kubectl-flink primer", "restart-strategy.type": "none"}
-	if standby.Manifest.Config().Get(manifest.CheckpointInterval) != "" {
+	config := flinkconf.Config{"pipeline.name": "kubectl-flink primer", "restart-strategy.type": "none"}
+	if standby.Manifest.Config().Get(flinkconf.CheckpointInterval) != "" {
 		// A job ends only after a last checkpoint, which also opens the connection to the storage.
-		config[manifest.CheckpointInterval[0]], config["execution.checkpointing.min-pause"] = "100 ms", "0 ms"
+		config[flinkconf.CheckpointInterval[0]], config["execution.checkpointing.min-pause"] = "100 ms", "0 ms"
 	}
 	return rest.RunJar(ctx, jar, flinkrest.RunRequest{
 		JobID: standby.Nonce, EntryClass: primer.Class, Parallelism: render.Parallelism(standby.Manifest), Config: config,

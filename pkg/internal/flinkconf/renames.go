@@ -1,13 +1,20 @@
-package manifest
+package flinkconf
 
-import "strings"
+import (
+	"maps"
+	"slices"
+	"strings"
+)
 
-// renames lists the keys that have a newer name, and the minor version of Flink 1 that brought it.
-// That is 0 where the key is read by whoever starts the cluster, and not by Flink.
-var renames = []struct {
-	old, new string
-	since    int
-}{
+// Rename is a key that has a newer name.
+type Rename struct {
+	Old, New string
+	// Since is the minor version of Flink 1 that brought the name. It is 0 where the key is read by whoever starts the cluster.
+	Since int
+}
+
+// Renames lists the single keys that were renamed.
+var Renames = []Rename{
 	{"high-availability", "high-availability.type", 17},
 	{"state.backend", "state.backend.type", 17},
 	{"restart-strategy", "restart-strategy.type", 17},
@@ -44,19 +51,19 @@ var renamedFamilies = [][2]string{
 	{"dstl.dfs.", "state.changelog.dstl.dfs."},
 	{"state.backend.changelog.", "state.changelog."},
 	{"state.backend.latency-track.", "state.latency-track."},
-	{operatorPrefix + "job.autoscaler.", "job.autoscaler."},
+	{OperatorPrefix + "job.autoscaler.", "job.autoscaler."},
 }
 
-// newName returns the newest name of a key.
-func newName(key string) string {
-	for _, rename := range renames {
-		if rename.old == key {
-			return rename.new
+// NewName returns the newest name of a key.
+func NewName(key string) string {
+	for _, rename := range Renames {
+		if rename.Old == key {
+			return rename.New
 		}
 	}
 	for _, family := range renamedFamilies {
 		if rest, ok := strings.CutPrefix(key, family[0]); ok {
-			return newName(family[1] + rest)
+			return NewName(family[1] + rest)
 		}
 	}
 	return key
@@ -66,8 +73,8 @@ func newName(key string) string {
 // Where a setting has both names the newer one wins, as it does in Flink.
 func (c Config) Canonical() Config {
 	canonical := make(Config, len(c))
-	for _, key := range sortedKeys(c) {
-		name := newName(key)
+	for _, key := range slices.Sorted(maps.Keys(c)) {
+		name := NewName(key)
 		if _, taken := canonical[name]; !taken || name == key {
 			canonical[name] = c[key]
 		}
