@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -96,11 +97,13 @@ func (w *world) serve(r *request) *http.Response {
 	_, known := kinds[r.resource]
 	switch {
 	case r.resource == accessReviews:
-		return answer(http.StatusCreated, []byte(`{"apiVersion":"authorization.k8s.io/v1","kind":"SelfSubjectAccessReview","status":{"allowed":true}}`))
+		return w.serveAccessReview(r)
+	case r.resource == pods && r.Method == http.MethodPost && r.name == "" && w.podsForbidden:
+		return podsAreForbidden()
 	case r.resource == pods && len(r.below) > 0 && r.below[0] == "proxy":
 		return w.proxy(r)
 	case r.resource == pods && len(r.below) > 0 && r.below[0] == "log":
-		return answer(http.StatusOK, nil)
+		return w.serveLog(r)
 	case !known || len(r.below) > 0:
 		w.violate(modelled, "the API server has no %s", r)
 		return refusal(apierrors.NewNotFound(r.about(), ""))
@@ -122,6 +125,12 @@ func (w *world) serve(r *request) *http.Response {
 		return w.serveDelete(r, stored)
 	}
 	return w.serveUpdate(r, stored)
+}
+
+func (w *world) serveAccessReview(r *request) *http.Response {
+	asked := decode[authorizationv1.SelfSubjectAccessReview](r.body).Spec.ResourceAttributes
+	denied := w.podsForbidden && asked.Verb == "create" && asked.Resource == pods && asked.Subresource == ""
+	return answer(http.StatusCreated, fmt.Appendf(nil, `{"apiVersion":"authorization.k8s.io/v1","kind":"SelfSubjectAccessReview","status":{"allowed":%t}}`, !denied))
 }
 
 func (w *world) serveList(r *request) *http.Response {
@@ -155,7 +164,11 @@ func (w *world) serveCreate(r *request) *http.Response {
 		return answer(http.StatusCreated, r.body)
 	}
 	delete(content.Object, "status")
-	return answer(http.StatusCreated, w.create(r.resource, content).json())
+	created := w.create(r.resource, content)
+	if r.resource == pods {
+		w.admitProbe(created)
+	}
+	return answer(http.StatusCreated, created.json())
 }
 
 func (w *world) serveUpdate(r *request, stored *object) *http.Response {
@@ -186,6 +199,10 @@ func (w *world) serveDelete(r *request, stored *object) *http.Response {
 		(ptr.Deref(wanted.UID, stored.uid) != stored.uid || wanted.ResourceVersion != nil && *wanted.ResourceVersion != stored.GetResourceVersion()) {
 		return refusal(apierrors.NewConflict(r.about(), r.name, errors.New("precondition failed")))
 	}
-	w.remove(stored, ptr.Deref(options.PropagationPolicy, metav1.DeletePropagationBackground))
+	if p := first(w.pods, func(p *pod) bool { return p.uid == stored.uid }); p != nil && p.probe != nil {
+		w.dropPod(p)
+	} else {
+		w.remove(stored, ptr.Deref(options.PropagationPolicy, metav1.DeletePropagationBackground))
+	}
 	return answer(http.StatusOK, []byte(`{"apiVersion":"v1","kind":"Status","status":"Success"}`))
 }

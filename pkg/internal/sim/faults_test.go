@@ -27,6 +27,26 @@ func killAndRerun(s *scenario, w *world, at moment) {
 	s.finish(w)
 }
 
+// The stop that a command has just made tells it all, so a pod would only cost time.
+func TestPlainCommandsStartNoInspector(t *testing.T) {
+	for _, s := range allScenarios {
+		if !slices.Contains([]string{"upgrade", "restart", "suspend", "resume", "migrate", "delete"}, s.name) {
+			continue
+		}
+		t.Run(s.String(), func(t *testing.T) {
+			s.rehearse(t)
+			requireSound(t, s.play(t, 0, func(w *world) {
+				s.finish(w)
+				w.do(func() {
+					if w.inspections > 0 {
+						w.violate(noInspector, "%d inspectors were started", w.inspections)
+					}
+				})
+			}))
+		})
+	}
+}
+
 func isPlainUpgrade(s *scenario) bool { return isUpgrade(s) && s.form == nativeJob }
 
 func TestKillDuringUpgrade(t *testing.T) { atEachMoment(t, 1, isPlainUpgrade, killAndRerun) }

@@ -1,13 +1,11 @@
 package sim
 
 import (
-	"fmt"
-	"maps"
+	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/flinkrest"
@@ -16,24 +14,8 @@ import (
 
 const (
 	checkpointEvery = 5 * time.Second
-	// The job reads its version, and what is wrong with it, from its configuration.
-	versionKey, flawKey = "ledger.version", "ledger.flaw"
-	mainThrows, crashes = "main-throws", "crashes"
-	jobIDKey            = "$internal.pipeline.job-id"
+	jobIDKey        = "$internal.pipeline.job-id"
 )
-
-// program is what a job graph holds.
-type program struct{ Version, Flaw, RestorePath string }
-
-func programOf(config flinkconf.Config, restorePath string) program {
-	return program{Version: config[versionKey], Flaw: config[flawKey], RestorePath: restorePath}
-}
-
-// snapshot is a checkpoint or savepoint of the job's one piece of state, a counter.
-type snapshot struct {
-	flinkrest.Checkpoint
-	count int
-}
 
 // trigger is a savepoint that was asked for.
 type trigger struct {
@@ -44,21 +26,25 @@ type trigger struct {
 
 type job struct {
 	program
-	id                 string
-	state              flinkrest.JobState
-	started, since     time.Time
-	due                time.Time
-	working            bool
-	count              int
-	checkpointID       int64
-	restored           *snapshot
-	checkpoint         *snapshot
-	savepoint          *snapshot
-	triggers           []trigger
-	failure            string
-	failed             time.Time
-	statistics         []byte
-	statisticsGoodTill time.Time
+	id             string
+	state          flinkrest.JobState
+	started, since time.Time
+	due            time.Time
+	working        bool
+	count          int
+	checkpointID   int64
+	// base is what the job goes back to after a failure. Flink deletes only a checkpoint that it owns.
+	base, owned *snapshot
+	triggers    []trigger
+	failure     string
+	failed      time.Time
+
+	// The statistics, which live in the JobManager's memory.
+	restored, checkpoint, savepoint *snapshot
+	restoredAt                      time.Time
+	completed, restores             int
+	statistics                      []byte
+	statisticsGoodTill              time.Time
 }
 
 type jobManager struct {
@@ -96,13 +82,14 @@ func (m *jobManager) resultKey(id string) string {
 
 func (j *job) become(state flinkrest.JobState) { j.state, j.since = state, time.Now() }
 
-func (j *job) newest() *snapshot {
-	for _, s := range []*snapshot{j.savepoint, j.checkpoint} {
-		if s != nil && s.ID == j.checkpointID {
-			return s
+// newest is the snapshot with the highest id in the statistics.
+func (j *job) newest() (newest *snapshot) {
+	for _, s := range []*snapshot{j.restored, j.checkpoint, j.savepoint} {
+		if s != nil && (newest == nil || s.id > newest.id) {
+			newest = s
 		}
 	}
-	return j.restored
+	return newest
 }
 
 func (w *world) runJobManager(p *pod) {
@@ -131,28 +118,12 @@ func (w *world) runJobManager(p *pod) {
 func (w *world) boot(m *jobManager) {
 	if m.config.HA() {
 		for key, graph := range w.haData(m, "cluster", nil) {
-			w.submit(m, strings.TrimPrefix(key, "jobGraph-"), decode[program]([]byte(graph)))
+			w.submit(m, strings.TrimPrefix(key, graphPrefix), decode[program]([]byte(graph)))
 		}
 	}
 	if m.isApplication() {
 		w.submit(m, m.config[jobIDKey], programOf(m.config, m.config.Get(flinkconf.RestorePath)))
 	}
-}
-
-// haData reads, and may first edit, one of a cluster's HA ConfigMaps.
-func (w *world) haData(m *jobManager, part string, edit func(data map[string]string)) map[string]string {
-	name := m.cluster + "-" + part + "-config-map"
-	stored := w.get(configMaps, name)
-	if stored == nil {
-		stored = w.create(configMaps, named(name, map[string]string{kube.ClusterLabel: m.cluster, "type": native}, tree{"data": tree{}}))
-	}
-	data := map[string]string{}
-	maps.Copy(data, stored.data())
-	if edit != nil {
-		edit(data)
-		w.set(stored, "data", decode[tree](encode(data)))
-	}
-	return data
 }
 
 // submit reports false for an id that the cluster knows, or remembers to have ended.
@@ -164,9 +135,11 @@ func (w *world) submit(m *jobManager, id string, code program) bool {
 	j.become("INITIALIZING")
 	m.jobs = append(m.jobs, j)
 	if code.Flaw == mainThrows {
-		w.finish(m, j, flinkrest.Failed, "org.apache.flink.client.program.ProgramInvocationException: The main method caused an error: boom")
+		// The job is only archived, so the HA data stays as it is.
+		j.become(flinkrest.Failed)
+		j.failure, j.failed = mainFailure, time.Now()
 	} else if m.config.HA() {
-		w.haData(m, "cluster", func(data map[string]string) { data["jobGraph-"+id] = string(encode(code)) })
+		w.haData(m, "cluster", func(data map[string]string) { data[graphPrefix+id] = string(encode(code)) })
 	}
 	return true
 }
@@ -183,71 +156,86 @@ func (w *world) runJob(m *jobManager, j *job, hasSlots bool) {
 			w.finish(m, j, flinkrest.Canceled, "")
 		}
 	case !hasSlots:
-		w.halt(j, "it lost its TaskManager")
+		if j.working {
+			w.fail(m, j, "org.apache.flink.util.FlinkException: The TaskExecutor is shutting down.")
+		}
 	case j.Flaw == crashes:
 		if reached(j.due) {
-			j.become(flinkrest.Restarting)
-			j.failure, j.failed, j.due = "java.lang.IllegalStateException: boom", time.Now(), time.Now().Add(time.Second)
+			w.fail(m, j, "java.lang.IllegalStateException: boom")
 		}
 	case !j.working:
-		if s := j.newest(); s != nil {
-			j.count = s.count
-		}
-		w.checkStart(j)
-		j.working, j.due = true, time.Now().Add(checkpointEvery)
+		w.beginWork(j)
 	default:
 		j.count++
 		w.ledger.reached = j.count
-		if reached(j.due) {
+		if j.Interval > 0 && reached(j.due) {
 			w.takeCheckpoint(m, j)
 		}
 	}
 	w.runTriggers(m, j)
 }
 
+// fail restarts a job whose task has failed, if its strategy allows.
+func (w *world) fail(m *jobManager, j *job, failure string) {
+	if j.NeverRestarts {
+		w.finish(m, j, flinkrest.Failed, "org.apache.flink.runtime.JobException: Recovery is suppressed by NoRestartBackoffTimeStrategy\nCaused by: "+failure)
+		return
+	}
+	w.halt(j, "a task failed")
+	j.become(flinkrest.Restarting)
+	j.failure, j.failed, j.due = failure, time.Now(), time.Now().Add(time.Second)
+	j.noteRestore()
+}
+
+func (j *job) noteRestore() {
+	if j.base != nil {
+		j.restored, j.restoredAt, j.restores = j.base, time.Now(), j.restores+1
+	}
+}
+
+func (w *world) beginWork(j *job) {
+	if j.count = 0; j.base != nil {
+		j.count = j.base.count
+	}
+	if j.state != flinkrest.Running {
+		j.become(flinkrest.Running)
+	}
+	w.checkStart(j)
+	j.working, j.due = true, time.Now().Add(j.Interval)
+}
+
 // restore prefers a checkpoint in the HA data to the path that the job was given.
 func (w *world) restore(m *jobManager, j *job) {
-	path, fromHA := j.RestorePath, false
+	source, data := pointer{Path: j.RestorePath}, map[string]string{}
 	if w.defects.restorePathIgnored {
-		path = ""
+		source.Path = ""
 	}
 	if m.config.HA() {
-		if newest := w.haData(m, j.id, nil)["checkpointID"]; newest != "" {
-			path, fromHA = newest, true
-		}
+		data = w.haData(m, j.id, nil)
 	}
-	if path != "" {
-		found, exists := w.files[path]
-		if !exists {
-			w.finish(m, j, flinkrest.Failed, "java.io.FileNotFoundException: Cannot find checkpoint or savepoint file/directory '"+path+"'")
+	if source = cmp.Or(pointerIn(data), source); source.Path != "" {
+		if j.base = w.file(source.Path); j.base == nil {
+			w.finish(m, j, flinkrest.Failed, notFound(source.Path))
 			return
 		}
-		found.Type = ""
-		j.restored, j.checkpointID = &found, found.ID
-		if m.config.HA() && !fromHA {
-			w.haData(m, j.id, func(data map[string]string) { data["checkpointID"] = path })
+		if source.Owned {
+			j.owned = j.base
 		}
+		j.checkpointID = max(j.base.id, must(strconv.ParseInt(cmp.Or(data[counterKey], "1"), 10, 64))-1)
+		j.noteRestore()
+		w.pointTo(m, j, j.base, source.Owned)
 	}
 	j.become(flinkrest.Running)
 }
 
-func (w *world) snapshot(j *job, kind, path string) *snapshot {
-	j.checkpointID++
-	s := snapshot{count: j.count, Checkpoint: flinkrest.Checkpoint{
-		ID: j.checkpointID, Status: "COMPLETED", Type: kind, IsSavepoint: kind != "CHECKPOINT", Path: path, Triggered: millis(time.Now()),
-	}}
-	w.files[path] = s
-	return &s
-}
-
 func (w *world) takeCheckpoint(m *jobManager, j *job) {
-	if j.checkpoint != nil {
-		delete(w.files, j.checkpoint.Path)
-	}
-	j.checkpoint = w.snapshot(j, "CHECKPOINT", fmt.Sprintf("s3://state/checkpoints/%s/chk-%d", j.id, j.checkpointID+1))
-	j.due, w.ledger.durable = time.Now().Add(checkpointEvery), j.count
-	if m.config.HA() {
-		w.haData(m, j.id, func(data map[string]string) { data["checkpointID"] = j.checkpoint.Path })
+	subsumed := j.owned
+	s := w.snapshot(j, periodic, j.nextCheckpointPath())
+	j.checkpoint, j.base, j.owned, j.completed = s, s, s, j.completed+1
+	j.due, w.ledger.durable = time.Now().Add(j.Interval), j.count
+	w.pointTo(m, j, s, true)
+	if subsumed != nil {
+		w.discardFile(subsumed)
 	}
 }
 
@@ -276,13 +264,21 @@ func (w *world) runTriggers(m *jobManager, j *job) {
 		case !j.working:
 			t.done, t.failure = true, "org.apache.flink.runtime.checkpoint.CheckpointException: Not all required tasks are currently running."
 		case reached(t.due):
-			t.done, t.path = true, fmt.Sprintf("%s/savepoint-%d", t.directory, w.next())
-			j.savepoint = w.snapshot(j, "SAVEPOINT", t.path)
-			if t.stop {
-				j.savepoint.Type, w.ledger.durable = "SYNC_SAVEPOINT", j.count
-				w.finish(m, j, flinkrest.Finished, "")
-			}
+			w.takeSavepoint(m, j, t)
 		}
+	}
+}
+
+func (w *world) takeSavepoint(m *jobManager, j *job, t *trigger) {
+	kind := manual
+	if t.stop {
+		kind, w.ledger.durable = final, j.count
+	}
+	t.done, t.path = true, w.savepointPath(j, cmp.Or(t.directory, j.SavepointDir))
+	j.savepoint, j.completed = w.snapshot(j, kind, t.path), j.completed+1
+	w.countSavepoint(m, j)
+	if t.stop {
+		w.finish(m, j, flinkrest.Finished, "")
 	}
 }
 
@@ -294,21 +290,33 @@ func (w *world) cancel(j *job) {
 	}
 }
 
-// finish ends a job for good. Its HA data goes, and so does the checkpoint of one that finished.
+// finish ends a job for good. Its HA data goes, and its checkpoint too unless that is retained.
 func (w *world) finish(m *jobManager, j *job, state flinkrest.JobState, failure string) {
 	w.halt(j, "it is "+string(state))
 	j.become(state)
 	j.failure, j.failed = failure, time.Now()
-	if state == flinkrest.Finished && j.checkpoint != nil {
-		delete(w.files, j.checkpoint.Path)
+	w.releaseCheckpoint(j, state)
+	if m.config.HA() {
+		w.clearHAData(m, j)
 	}
-	if !m.config.HA() {
-		return
+}
+
+// releaseCheckpoint follows Flink's CheckpointProperties.
+func (w *world) releaseCheckpoint(j *job, end flinkrest.JobState) {
+	retained := j.Retention == retainOnCancellation && end != flinkrest.Finished || j.Retention == deleteOnCancellation && end == flinkrest.Failed
+	if j.owned != nil && !retained {
+		w.log("flink: discards %s, as the job is %s", j.owned, end)
+		w.discardFile(j.owned)
+		j.owned = nil
 	}
-	w.results[m.resultKey(j.id)] = true
-	w.haData(m, "cluster", func(data map[string]string) { delete(data, "jobGraph-"+j.id) })
-	if stored := w.get(configMaps, m.cluster+"-"+j.id+"-config-map"); stored != nil {
-		w.remove(stored, metav1.DeletePropagationBackground)
+}
+
+// shutDown is a JobManager's orderly end. With HA its jobs' checkpoints wait for the next one.
+func (w *world) shutDown(m *jobManager) {
+	for _, j := range m.jobs {
+		if !j.state.Ended() && !m.config.HA() {
+			w.releaseCheckpoint(j, "SUSPENDED")
+		}
 	}
 }
 

@@ -17,9 +17,6 @@ import (
 	"kubectl-flink/pkg/internal/primer"
 )
 
-// statisticsCache is how long Flink serves the same checkpoint statistics.
-const statisticsCache = 3 * time.Second
-
 func success(body any) *http.Response { return answer(http.StatusOK, encode(body)) }
 
 func flinkError(status int, message string) *http.Response {
@@ -83,10 +80,7 @@ func (w *world) serveJob(r *request, j *job, path []string) *http.Response {
 		w.cancel(j)
 		return success(tree{})
 	case "GET checkpoints":
-		if reached(j.statisticsGoodTill) {
-			j.statistics, j.statisticsGoodTill = encode(statisticsOf(j)), time.Now().Add(statisticsCache)
-		}
-		return answer(http.StatusOK, j.statistics)
+		return w.serveCheckpoints(j, path[1:])
 	case "GET exceptions":
 		return success(tree{"root-exception": j.failure, "timestamp": millis(j.failed)})
 	case "POST stop", "POST savepoints":
@@ -108,25 +102,6 @@ func (w *world) serveJob(r *request, j *job, path []string) *http.Response {
 	}
 	w.violate(modelled, "Flink has no %s", r)
 	return flinkError(http.StatusNotFound, "Not found")
-}
-
-func statisticsOf(j *job) flinkrest.Checkpoints {
-	var statistics flinkrest.Checkpoints
-	if j.restored != nil {
-		statistics.Latest.Restored, statistics.Counts.Restored = &j.restored.Checkpoint, 1
-	}
-	if j.checkpoint != nil {
-		statistics.Latest.Completed = &j.checkpoint.Checkpoint
-		statistics.Counts.Completed++
-	}
-	if j.savepoint != nil {
-		statistics.Latest.Savepoint = &j.savepoint.Checkpoint
-		statistics.Counts.Completed++
-	}
-	if slices.ContainsFunc(j.triggers, func(t trigger) bool { return !t.done }) {
-		statistics.History = []flinkrest.Checkpoint{{Status: "IN_PROGRESS", IsSavepoint: true}}
-	}
-	return statistics
 }
 
 func (w *world) serveJars(r *request, m *jobManager, path []string) *http.Response {
@@ -156,13 +131,9 @@ func (w *world) serveJars(r *request, m *jobManager, path []string) *http.Respon
 		m.jobs = append(m.jobs, &job{id: run.JobID, state: flinkrest.Finished, started: time.Now(), since: time.Now()})
 		return success(tree{"jobid": run.JobID})
 	}
-	config := run.Config
-	if config[versionKey] == "" {
-		config = m.config
-	}
-	switch code := programOf(config, run.SavepointPath); {
+	switch code := programOf(overlay(m.config, run.Config), run.SavepointPath); {
 	case code.Flaw == mainThrows:
-		return flinkError(http.StatusBadRequest, "org.apache.flink.client.program.ProgramInvocationException: The main method caused an error: boom")
+		return flinkError(http.StatusBadRequest, mainFailure)
 	case path[1] == "plan":
 		return success(tree{"plan": tree{}})
 	case !w.submit(m, run.JobID, code):

@@ -24,6 +24,7 @@ const (
 	finishes     rule = "the command ends as it should"
 	keptPromise  rule = "what a command reports has happened"
 	nothingStays rule = "nothing of the plugin's is left behind"
+	noInspector  rule = "a running job is stopped and started without a look into storage"
 	modelled     rule = "the simulation knows every request"
 )
 
@@ -60,10 +61,6 @@ func (w *world) checkStart(j *job) {
 		w.violate(exactState, "%s starts at count %d, and the job had reached %d", j.Version, j.count, l.reached)
 	}
 	l.reached, l.durable, l.startedAt = j.count, j.count, j.count
-}
-
-func isHAData(o *object) bool {
-	return o.resource == configMaps && strings.HasSuffix(o.name, "-config-map")
 }
 
 func (w *world) checkNoOldParts(created *object) {
@@ -168,7 +165,7 @@ func (w *world) checkGoal(ref manifest.Ref, wanted goal) {
 
 func (w *world) checkStateOnRecord(history *record.Record) {
 	l, saved := w.ledger, 0
-	if last := history.LastSavepoint(); last != nil {
+	if last := history.LastSavepoint(); last != nil && w.files[last.Path] != nil {
 		saved = w.files[last.Path].count
 	}
 	if saved != l.reached && (!l.lastState || saved != l.durable) && (l.rewindTo == 0 || saved != l.rewindTo) {

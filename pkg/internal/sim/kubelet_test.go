@@ -7,6 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
@@ -27,6 +28,7 @@ type pod struct {
 	running       bool
 	restarts      int64
 	jobManager    *jobManager
+	probe         *probe
 }
 
 func (p *pod) clone() *pod {
@@ -41,16 +43,18 @@ func (p *pod) clone() *pod {
 func (w *world) runDeployments() {
 	for _, deployment := range w.where(func(o *object) bool { return o.resource == deployments && !o.deleting }) {
 		var live, available int64
+		wanted, _, _ := unstructured.NestedInt64(deployment.Object, "spec", "replicas")
 		component, _, _ := unstructured.NestedString(deployment.Object, "spec", "template", "metadata", "labels", kube.ComponentLabel)
 		for _, p := range w.pods {
 			if o := w.byUID(p.uid); o.ownedBy(deployment.uid) && !o.deleting && p.component == component {
-				live++
-				if p.running && (p.jobManager == nil || reached(p.jobManager.answers)) {
+				if live++; live > wanted {
+					w.remove(o, metav1.DeletePropagationBackground)
+				} else if p.running && (p.jobManager == nil || reached(p.jobManager.answers)) {
 					available++
 				}
 			}
 		}
-		if wanted, _, _ := unstructured.NestedInt64(deployment.Object, "spec", "replicas"); live < wanted {
+		if live < wanted {
 			content, _, _ := unstructured.NestedMap(deployment.Object, "spec", "template")
 			template := &corev1.PodTemplateSpec{}
 			w.createPod(deployment, must(template, runtime.DefaultUnstructuredConverter.FromUnstructured(content, template)))
@@ -91,15 +95,25 @@ func (w *world) runKubelet() {
 		}
 		switch {
 		case o.deleting && reached(p.ends):
-			w.kill(p)
-			w.pods = slices.DeleteFunc(w.pods, func(other *pod) bool { return other == p })
-			w.erase(o)
+			if p.jobManager != nil {
+				w.shutDown(p.jobManager)
+			}
+			w.dropPod(p)
+		case p.probe != nil:
+			w.runProbe(p)
 		case p.jobManager != nil:
 			w.runJobManager(p)
 		case !p.running && !o.deleting && reached(p.starts):
 			w.startContainer(p)
 		}
 	}
+}
+
+// dropPod ends a pod at once.
+func (w *world) dropPod(p *pod) {
+	w.kill(p)
+	w.pods = slices.DeleteFunc(w.pods, func(other *pod) bool { return other == p })
+	w.erase(w.byUID(p.uid))
 }
 
 func (w *world) startContainer(p *pod) {

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/flinkrest"
 	"kubectl-flink/pkg/internal/kube"
 	"kubectl-flink/pkg/internal/manifest"
@@ -35,7 +36,9 @@ const (
 )
 
 type operatorModel struct {
-	release   release
+	release release
+	// defaults is its own configuration, which lies under that of every resource. It never changes.
+	defaults  flinkconf.Config
 	resources []*managed
 	// restarts ends the passes that are under way when it changes.
 	restarts  int
@@ -283,7 +286,7 @@ func (p *pass) observeJob() {
 		p.jobState = "CREATED"
 	}
 	if newest := j.newest(); j.state.Ended() && newest != nil {
-		p.path = newest.Path
+		p.path = newest.path
 	}
 	switch {
 	case p.jobState == before:

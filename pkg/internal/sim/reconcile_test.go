@@ -56,7 +56,17 @@ func (p *pass) record(phase, jobState string, mode manifest.UpgradeMode) {
 
 // setting reads one of the operator's own keys. One that was removed from the spec still applies.
 func (p *pass) setting(key string) string {
-	return cmp.Or(p.spec.Config()[operatorPrefix+key], p.reconciled.Config()[operatorPrefix+key])
+	return cmp.Or(p.spec.Config()[operatorPrefix+key], p.reconciled.Config()[operatorPrefix+key], p.operator.defaults[operatorPrefix+key])
+}
+
+// config is what Flink is given for the spec.
+func (p *pass) config() flinkconf.Config {
+	config := overlay(p.operator.defaults, p.spec.Config())
+	maps.DeleteFunc(config, func(key, _ string) bool { return strings.HasPrefix(key, operatorPrefix) })
+	if p.spec.HasJob() {
+		config[retentionKey] = cmp.Or(config[retentionKey], retainOnCancellation)
+	}
+	return config
 }
 
 func (p *pass) reconcile() {
@@ -149,7 +159,7 @@ func (p *pass) stop() (mode manifest.UpgradeMode, stopped bool) {
 func (p *pass) stopWithSavepoint(j *job) bool {
 	p.event("Suspended")
 	id := strconv.Itoa(p.next())
-	p.askForSavepoint(j, id, savepointDirectory, true)
+	p.askForSavepoint(j, id, p.config().Get(flinkconf.SavepointDir), true)
 	if !p.await(func() bool { return j.trigger(id).done }) {
 		return false
 	}
@@ -223,7 +233,20 @@ func (p *pass) removeDeployments() {
 	}
 }
 
+// stopJobManager keeps the job from failing for want of TaskManagers, which would clear its HA data.
+func (p *pass) stopJobManager() bool {
+	if deployment := p.get(deployments, p.of.cluster); deployment != nil && deployment.ownedBy(p.of.uid) {
+		p.set(deployment, "spec", withField(deployment.Object["spec"].(tree), "replicas", int64(0)))
+	}
+	return p.await(func() bool {
+		return !slices.ContainsFunc(p.pods, func(other *pod) bool { return other.cluster == p.of.cluster && other.component == kube.JobManager })
+	})
+}
+
 func (p *pass) deleteCluster(withHAData bool) bool {
+	if !p.old && !p.stopJobManager() {
+		return false
+	}
 	p.removeDeployments()
 	if !p.await(func() bool { return len(p.ownDeployments()) == 0 }) {
 		return false
@@ -255,12 +278,12 @@ func (p *pass) deploy(mode manifest.UpgradeMode) {
 	}
 	keepsID := mode == manifest.LastState || p.old && !p.of.isSessionJob && mode.Stateful()
 	if p.spec.HasJob() && (p.jobID == "" || !keepsID) {
-		p.jobID = fmt.Sprintf("%032x", p.next())
+		p.jobID = p.newJobID()
 	}
 
 	switch host := p.jobManagerOf(p.of.cluster); {
 	case p.of.isSessionJob && host != nil:
-		p.submit(host, p.jobID, programOf(p.spec.Config(), path))
+		p.submit(host, p.jobID, programOf(overlay(host.config, p.spec.Config()), path))
 	case p.of.isSessionJob:
 		p.failure = "java.net.ConnectException: Connection refused"
 		return
@@ -280,7 +303,7 @@ func (p *pass) createCluster(restorePath string) {
 	if stored := p.get(configMaps, name+"-cluster-config-map"); stored != nil && p.spec.HasJob() {
 		p.set(stored, "data", tree{})
 	}
-	config := p.spec.Config()
+	config := p.config()
 	config[jobIDKey], config[flinkconf.RestorePath[0]], config["job-result-store.storage-path"] = p.jobID, restorePath, launch
 	var file strings.Builder
 	for key, value := range config {

@@ -199,7 +199,7 @@ func (s setting) scenarios() []*scenario {
 		restore = &scenario{
 			name: "restore", goal: v1,
 			prepare: func(w *world) {
-				w.do(func() { w.ledger.rewindTo = w.snapshot(w.workingJobs()[0], "SAVEPOINT", chosen).count })
+				w.do(func() { w.ledger.rewindTo = w.snapshot(w.workingJobs()[0], manual, chosen).count })
 				time.Sleep(2 * checkpointEvery)
 			},
 			command: s.verb("restore", (*engine.Engine).Restore).with("--from", func(o *engine.Options) { o.From = chosen }),

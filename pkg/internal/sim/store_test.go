@@ -22,6 +22,7 @@ const (
 	services    = "services"
 	configMaps  = "configmaps"
 	leases      = "leases"
+	secrets     = "secrets"
 	events      = "events"
 	flinkDeps   = "flinkdeployments"
 	sessionJobs = "flinksessionjobs"
@@ -34,6 +35,7 @@ var kinds = map[string]metav1.TypeMeta{
 	pods:              {APIVersion: "v1", Kind: "Pod"},
 	services:          {APIVersion: "v1", Kind: "Service"},
 	configMaps:        {APIVersion: "v1", Kind: "ConfigMap"},
+	secrets:           {APIVersion: "v1", Kind: "Secret"},
 	events:            {APIVersion: "v1", Kind: "Event"},
 	"nodes":           {APIVersion: "v1", Kind: "Node"},
 	"limitranges":     {APIVersion: "v1", Kind: "LimitRange"},

@@ -22,11 +22,13 @@ type state struct {
 	pods     []*pod
 	operator operatorModel
 	// files holds the checkpoints and savepoints by path, and results the keys of the job result stores.
-	files   map[string]snapshot
+	files   map[string]*snapshot
 	results map[string]bool
-	ledger  ledger
-	serial  int
-	now     time.Time
+	// podsForbidden keeps commands from creating pods, so that they cannot look into storage.
+	podsForbidden bool
+	ledger        ledger
+	serial        int
+	now           time.Time
 }
 
 func (s *state) clone() state {
@@ -61,6 +63,8 @@ type world struct {
 	defects      defects
 	// createdSuspended is set once a custom resource has begun its life suspended.
 	createdSuspended bool
+	// inspections counts the inspector's pods.
+	inspections int
 
 	began      time.Time
 	trace      []string
@@ -73,7 +77,7 @@ type defects struct {
 }
 
 func emptyState(release release) *state {
-	s := &state{files: map[string]snapshot{}, results: map[string]bool{}, operator: operatorModel{release: release}, now: time.Now()}
+	s := &state{files: map[string]*snapshot{}, results: map[string]bool{}, operator: operatorModel{release: release}, now: time.Now()}
 	s.version = 1
 	return s
 }

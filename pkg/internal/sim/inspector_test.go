@@ -1,0 +1,115 @@
+package sim
+
+import (
+	"errors"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"kubectl-flink/pkg/internal/inspector"
+	"kubectl-flink/pkg/internal/manifest"
+)
+
+const counterOperator = "7df19f87deec5680128845fd9a6ca18d"
+
+// probe is a pod that a command has created. It runs once, and ends.
+type probe struct {
+	request *inspector.Request
+	log     string
+	ended   bool
+}
+
+func podsAreForbidden() *http.Response {
+	return refusal(apierrors.NewForbidden(schema.GroupResource{Resource: pods}, "",
+		errors.New(`User "user" cannot create resource "pods" in API group "" in the namespace "`+namespace+`"`)))
+}
+
+// admitProbe hands a pod from the API to the kubelet.
+func (w *world) admitProbe(created *object) {
+	template := decode[corev1.PodTemplateSpec](created.json())
+	p := &pod{uid: created.uid, name: created.name, template: &template, starts: w.after(8*tick, 15*tick), probe: &probe{}}
+	main := first(template.Spec.Containers, func(c corev1.Container) bool { return c.Name == manifest.MainContainer })
+	if text := first(main.Env, func(v corev1.EnvVar) bool { return v.Name == inspector.RequestVariable }).Value; text != "" {
+		p.probe.request = new(decode[inspector.Request]([]byte(strings.ReplaceAll(text, "$$", "$"))))
+		w.inspections++
+	}
+	w.pods = append(w.pods, p)
+	w.set(w.set(created, "spec", withField(created.Object["spec"].(tree), "nodeName", "node")), "status", tree{"phase": "Pending"})
+}
+
+func withField(content tree, name string, value any) tree {
+	content = maps.Clone(content)
+	content[name] = value
+	return content
+}
+
+func (w *world) runProbe(p *pod) {
+	if p.probe.ended || !reached(p.starts) {
+		return
+	}
+	end := tree{"exitCode": int64(0), "reason": "Completed", "finishedAt": time.Now().UTC().Format(time.RFC3339)}
+	p.probe = &probe{request: p.probe.request, ended: true}
+	if request := p.probe.request; request == nil {
+		end["message"] = "ok"
+	} else {
+		p.probe.log = inspector.AnswerPrefix + string(encode(w.inspect(request))) + "\n"
+		w.log("inspector: %s", encode(request))
+	}
+	w.set(w.byUID(p.uid), "status", tree{"phase": "Succeeded", "containerStatuses": []any{
+		tree{"name": manifest.MainContainer, "state": tree{"terminated": end}},
+	}})
+}
+
+func (w *world) serveLog(r *request) *http.Response {
+	if p := first(w.pods, func(p *pod) bool { return p.name == r.name }); p != nil && p.probe != nil {
+		return answer(http.StatusOK, []byte(p.probe.log))
+	}
+	return answer(http.StatusOK, nil)
+}
+
+func (w *world) inspect(request *inspector.Request) inspector.Answer {
+	result := inspector.Answer{Write: make([]inspector.Attempt, len(request.Write))}
+	for _, place := range request.List {
+		result.List = append(result.List, w.listing(func(s *snapshot) bool { return liesIn(place, s.path) }))
+	}
+	for _, location := range request.Stat {
+		result.Stat = append(result.Stat, w.listing(func(s *snapshot) bool { return s == w.file(location) }))
+	}
+	for _, location := range request.Describe {
+		result.Describe = append(result.Describe, describe(w.file(location), location))
+	}
+	return result
+}
+
+func (w *world) listing(matches func(*snapshot) bool) (found inspector.Listing) {
+	for _, location := range slices.Sorted(maps.Keys(w.files)) {
+		if s := w.files[location]; matches(s) {
+			found.Snapshots = append(found.Snapshots, inspector.Snapshot{Path: s.path, Checkpoint: s.id, Taken: s.taken, Bytes: 8, Stopped: s.kind == final})
+		}
+	}
+	return found
+}
+
+func liesIn(place inspector.Place, location string) bool {
+	dir, name := split(location)
+	above, folder := split(dir)
+	wanted := strings.TrimRight(place.Dir, "/")
+	return strings.HasPrefix(name, place.Prefix) && (dir == wanted || place.Nested != "" && above == wanted && strings.HasPrefix(folder, place.Nested))
+}
+
+func describe(s *snapshot, location string) inspector.Description {
+	if s == nil {
+		return inspector.Description{Error: "there is no _metadata at " + location}
+	}
+	format := "canonical"
+	if s.kind == periodic {
+		format = "checkpoint"
+	}
+	return inspector.Description{Format: format, Operators: []inspector.Operator{{ID: counterOperator, MaxParallelism: 128, Bytes: 8}}}
+}
