@@ -106,6 +106,9 @@ func (t *task) checkSight() error {
 
 // vet runs the checks that need the server, side by side, and reports the first that fails in this order.
 func (t *task) vet(ctx context.Context) error {
+	if err := t.checkSize(); err != nil {
+		return err
+	}
 	op := t.Op
 	checks := []func(context.Context) error{t.checkStrict, func(ctx context.Context) error { return t.driver().Check(ctx, &t.Work) }}
 	if op.ToDriver != "" {

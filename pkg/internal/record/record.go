@@ -13,9 +13,6 @@ import (
 	"kubectl-flink/pkg/internal/outcome"
 )
 
-// Format is the version of the stored form. A field may be added without a new version only if older releases can safely drop it.
-const Format = 1
-
 const (
 	maxRevisions  = 10
 	maxSavepoints = 20

@@ -1,9 +1,6 @@
 package record
 
 import (
-	"bytes"
-	"encoding/json"
-	"os"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -54,45 +51,6 @@ func server() *kube.Client {
 		return false, nil, nil
 	})
 	return &kube.Client{Interface: api}
-}
-
-// Clusters hold such records, so this file never changes: a new format gets a file of its own.
-func TestFormat1StillOpensAndLosesNothing(t *testing.T) {
-	content, err := os.ReadFile("testdata/format-1.json")
-	must(t, err)
-	opened, err := Decode(content)
-	must(t, err)
-	again, err := Encode(opened)
-	must(t, err)
-	var want bytes.Buffer
-	must(t, json.Compact(&want, content))
-	if got := string(again); got != want.String() {
-		t.Errorf("written again as %s", got)
-	}
-}
-
-func TestUnreadableRecords(t *testing.T) {
-	for _, content := range []string{``, `{"format":2}`, `{"format":1,"operation":{}}`, `{"format":1,"revisions":[{}]}`} {
-		if _, err := Decode([]byte(content)); err == nil {
-			t.Errorf("%q was read", content)
-		}
-	}
-}
-
-func TestBoundsSpareTheLastProvenRevision(t *testing.T) {
-	for _, size := range []int{1, maxBytes / 4} {
-		r := New(ledger)
-		r.AddRevision(revisionWith("a", "")).Outcome = outcome.Succeeded
-		for i := range 30 {
-			r.AddRevision(revisionWith("a", strings.Repeat("x", size)))
-			r.AddSavepoint(Savepoint{Path: strings.Repeat("s", i)})
-		}
-		content, err := Encode(r)
-		must(t, err)
-		if len(content) > maxBytes || len(r.Revisions) > maxRevisions || len(r.Savepoints) != maxSavepoints || r.LastProven() == nil || r.CurrentNumber() != 31 {
-			t.Errorf("%d bytes, %d revisions, %d savepoints", len(content), len(r.Revisions), len(r.Savepoints))
-		}
-	}
 }
 
 func TestSessionJobsCredentialsGoIntoASecret(t *testing.T) {

@@ -3,7 +3,6 @@ package record
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"strings"
@@ -24,8 +23,6 @@ const (
 	jobAnnotation = "kubectl-flink/job"
 	// sealedKey marks a ConfigMap whose record is in the Secret of the same name.
 	sealedKey = "in-secret"
-	// maxBytes stays well below the server's limit of 1 MiB.
-	maxBytes = 512 << 10
 )
 
 // ObjectName names a job's record and its Lease.
@@ -120,65 +117,10 @@ func open(ctx context.Context, client *kube.Client, stored *corev1.ConfigMap, de
 	return record, nil
 }
 
-// Decode reads a record in any format that a release has written.
-func Decode(content []byte) (*Record, error) {
-	var head struct{ Format int }
-	if err := json.Unmarshal(content, &head); err != nil {
-		return nil, err
-	}
-	if head.Format != Format {
-		return nil, fmt.Errorf("it has format %d, and this release reads format %d: upgrade the plugin", head.Format, Format)
-	}
-	var record Record
-	if err := json.Unmarshal(content, &record); err != nil {
-		return nil, err
-	}
-	for _, stored := range record.manifests() {
-		if stored == nil {
-			return nil, fmt.Errorf("a manifest of %s is missing", record.Name)
-		}
-		redact.Remember(stored.Object)
-	}
-	return &record, nil
-}
-
-// Encode writes a record, and forgets old revisions until it fits.
-func Encode(record *Record) ([]byte, error) {
-	for {
-		content, err := json.Marshal(record)
-		if err != nil || len(content) <= maxBytes {
-			return content, err
-		}
-		if !record.forgetRevision() {
-			return nil, outcome.Invalid.Errorf(outcome.InvalidManifest, "the manifest is too large: the job's record would take %d KiB, and may take %d", len(content)>>10, maxBytes>>10)
-		}
-	}
-}
-
-func (r *Record) manifests() []*manifest.Resource {
-	var all []*manifest.Resource
-	for _, revision := range r.Revisions {
-		all = append(all, revision.Manifest)
-	}
-	if r.Instance != nil {
-		all = append(all, r.Instance.Manifest)
-	}
-	if r.Standby != nil {
-		all = append(all, r.Standby.Manifest)
-	}
-	if r.Operation != nil {
-		all = append(all, r.Operation.To)
-		if r.Operation.From != nil {
-			all = append(all, r.Operation.From)
-		}
-	}
-	return all
-}
-
 // needsSecret is true for a session job with credentials. A FlinkDeployment's are in its cluster's ConfigMaps anyway.
 func (r *Record) needsSecret() bool {
-	for _, stored := range r.manifests() {
-		if r.Kind == manifest.SessionJob && redact.HasCredentials(stored.Object) {
+	for _, place := range r.manifests() {
+		if r.Kind == manifest.SessionJob && redact.HasCredentials((*place).Object) {
 			return true
 		}
 	}
