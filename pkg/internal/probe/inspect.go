@@ -1,16 +1,30 @@
 package probe
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/inspector"
 	"kubectl-flink/pkg/internal/kube"
 	"kubectl-flink/pkg/internal/manifest"
+	"kubectl-flink/pkg/internal/redact"
+	"kubectl-flink/pkg/internal/render"
 )
+
+// initPatience is how long an init container may run, if the inspector could do without it.
+const initPatience = 20 * time.Second
+
+// errDispensableInit means that a pod without the dispensable init containers may get further.
+var errDispensableInit = errors.New("an init container did not finish")
 
 // Subject is the cluster whose view of the storage is wanted.
 type Subject struct {
@@ -21,7 +35,131 @@ type Subject struct {
 	PullSecrets []corev1.LocalObjectReference
 }
 
-// Inspect asks the inspector, in a pod like the subject's JobManager.
-func Inspect(context.Context, *kube.Client, Subject, inspector.Request) (inspector.Answer, error) {
-	return inspector.Answer{}, errors.New("this build has no inspector")
+// Inspect asks the inspector, in a pod like the subject's JobManager. The answer has an entry for each of the request's.
+// An error means that nothing is known. It is plain text, which completes "the storage could not be inspected: ".
+func Inspect(ctx context.Context, client *kube.Client, of Subject, request inspector.Request) (inspector.Answer, error) {
+	if len(request.Paths()) == 0 {
+		return inspector.Answer{}, nil
+	}
+	redact.Remember(of.Manifest.Object)
+	for key, value := range of.Defaults {
+		redact.Remember(map[string]any{key: value})
+	}
+	answer, err := inspect(ctx, client, of, request)
+	switch {
+	case err == nil:
+		return answer, nil
+	case ctx.Err() != nil:
+		return inspector.Answer{}, ctx.Err()
+	case lacksRight(err):
+		return inspector.Answer{}, errors.New("you may not create and read pods in namespace " + of.Manifest.GetNamespace())
+	}
+	return inspector.Answer{}, errors.New(redact.Text(err.Error()))
+}
+
+// An inspection is one request, and all that its pod is made from.
+type inspection struct {
+	client   *kube.Client
+	job      *manifest.Resource
+	template corev1.PodTemplateSpec
+	setting  inspector.Setting
+	request  inspector.Request
+	launch   inspector.Launch
+}
+
+func inspect(ctx context.Context, client *kube.Client, of Subject, request inspector.Request) (inspector.Answer, error) {
+	in := inspection{client: client, job: of.Manifest, request: request}
+	var err error
+	if in.template, in.setting, err = render.ForInspector(of.Manifest, of.Defaults); err != nil {
+		return inspector.Answer{}, err
+	}
+	if in.launch, err = inspector.NewLaunch(in.setting, request); err != nil {
+		return inspector.Answer{}, err
+	}
+	spec := &in.template.Spec
+	spec.ImagePullSecrets = append(spec.ImagePullSecrets, without(of.PullSecrets, spec.ImagePullSecrets)...)
+
+	sizes, skipInit := in.sizes(), false
+	for {
+		pod, seen := in.pod(ctx, sizes[0], skipInit)
+		answer, err := in.ask(ctx, pod)
+		switch {
+		case err == nil:
+			return seen.correct(request, answer), nil
+		case errors.Is(err, errDispensableInit) && !skipInit:
+			skipInit = true
+		case refusesSize(err) && len(sizes) > 1:
+			sizes = sizes[1:]
+		default:
+			return inspector.Answer{}, err
+		}
+	}
+}
+
+func refusesSize(err error) bool {
+	return belowLimitRange(err) || apierrors.IsForbidden(err) && strings.Contains(err.Error(), "exceeded quota")
+}
+
+// ask reads the log while the container runs, since the kubelet reports its end up to a second later.
+func (in inspection) ask(ctx context.Context, pod *corev1.Pod) (answer inspector.Answer, err error) {
+	dispensable := in.dispensableInit(&pod.Spec)
+	err = run(ctx, in.client, pod, func(ctx context.Context, pod *corev1.Pod) (bool, error) {
+		end := scriptEnd(pod)
+		if end == nil && !mainRuns(pod) {
+			err := in.obstacle(ctx, pod, dispensable)
+			return err != nil, err
+		}
+		log, err := in.client.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, &corev1.PodLogOptions{Container: manifest.MainContainer}).DoRaw(ctx)
+		if kube.Denied(err) {
+			return true, errors.New("you may not read the logs of pods in namespace " + pod.Namespace)
+		}
+		if err != nil {
+			return end != nil && !kube.Transient(err), fmt.Errorf("its pod's log cannot be read: %w", err)
+		}
+		if answer, err = in.request.AnswerIn(string(log)); !errors.Is(err, inspector.ErrNoAnswer) {
+			return true, err
+		}
+		if end != nil {
+			return true, silentEnd(end, string(log))
+		}
+		return false, nil
+	})
+	return answer, err
+}
+
+func mainRuns(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.ContainerStatuses, func(status corev1.ContainerStatus) bool {
+		return status.Name == manifest.MainContainer && status.State.Running != nil
+	})
+}
+
+// obstacle is why the main container will not start, or nil while it still may.
+func (in inspection) obstacle(ctx context.Context, pod *corev1.Pod, dispensable []string) error {
+	cause := fault(ctx, in.client, pod)
+	for _, status := range pod.Status.InitContainerStatuses {
+		if end := status.State.Terminated; end != nil && end.ExitCode == 0 || !slices.Contains(dispensable, status.Name) {
+			continue
+		}
+		slow := status.State.Running != nil && time.Since(status.State.Running.StartedAt.Time) > initPatience
+		hasBegun := status.State.Waiting == nil || status.State.Waiting.Reason != "PodInitializing"
+		if slow || cause != nil && hasBegun {
+			return errDispensableInit
+		}
+	}
+	if cause == nil {
+		return nil
+	}
+	// The pod is gone by the time that anyone reads this, so its name would only mislead.
+	return errors.New(strings.ReplaceAll(cause.Message, "pod "+pod.Name, "the inspector's pod"))
+}
+
+func silentEnd(end *corev1.ContainerStateTerminated, log string) error {
+	if end.Reason == "OOMKilled" {
+		return errors.New("the inspector ran out of memory")
+	}
+	const longest = 600
+	// Masking comes first, since half a secret would not be recognised.
+	said := redact.Text(cmp.Or(strings.TrimSpace(log), strings.TrimSpace(end.Message), "it said nothing"))
+	said = said[strings.LastIndex(said, "\n")+1:]
+	return fmt.Errorf("the inspector ended with code %d and no answer: %.*s", end.ExitCode, longest, said)
 }

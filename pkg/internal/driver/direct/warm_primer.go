@@ -9,7 +9,7 @@ import (
 	"kubectl-flink/pkg/internal/driver"
 	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/flinkrest"
-	"kubectl-flink/pkg/internal/primer"
+	"kubectl-flink/pkg/internal/inspector"
 	"kubectl-flink/pkg/internal/record"
 	"kubectl-flink/pkg/internal/render"
 )
@@ -21,17 +21,13 @@ var priming = driver.Awaiting("an empty job to warm up Flink's processes")
 
 // prime runs an empty job on every slot of the standby, under the standby's nonce as its id.
 func prime(ctx context.Context, rest *flinkrest.Client, standby *record.Instance) error {
-	content, err := primer.Jar()
-	if err != nil {
-		return err
-	}
 	jar, err := rest.UploadJar(ctx, flinkrest.Upload{Name: "primer.jar", Open: func() (io.ReadCloser, error) {
-		return io.NopCloser(bytes.NewReader(content)), nil
+		return io.NopCloser(bytes.NewReader(inspector.Jar)), nil
 	}})
 	if err != nil {
 		return err
 	}
-	defer func() { _ = rest.DeleteJar(ctx, jar) }() // One that stays costs a kilobyte.
+	defer func() { _ = rest.DeleteJar(ctx, jar) }() // One that stays costs a few kilobytes.
 
 	config := flinkconf.Config{"pipeline.name": "kubectl-flink primer", "restart-strategy.type": "none"}
 	if standby.Manifest.Config().Get(flinkconf.CheckpointInterval) != "" {
@@ -39,7 +35,7 @@ func prime(ctx context.Context, rest *flinkrest.Client, standby *record.Instance
 		config[flinkconf.CheckpointInterval[0]], config["execution.checkpointing.min-pause"] = "100 ms", "0 ms"
 	}
 	return rest.RunJar(ctx, jar, flinkrest.RunRequest{
-		JobID: standby.Nonce, EntryClass: primer.Class, Parallelism: render.Parallelism(standby.Manifest), Config: config,
+		JobID: standby.Nonce, EntryClass: inspector.PrimerClass, Parallelism: render.Parallelism(standby.Manifest), Config: config,
 	})
 }
 

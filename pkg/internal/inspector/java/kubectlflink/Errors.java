@@ -1,0 +1,66 @@
+package kubectlflink;
+
+import java.io.IOException;
+import java.nio.file.AccessDeniedException;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ExecutionException;
+import java.util.regex.Pattern;
+
+/** Puts a failure into one line without secrets. Only this process knows those that came from a Secret. */
+final class Errors {
+    private static final Pattern SENSITIVE = Pattern.compile("(?i)secret|passw|token|credential|(access|account|api|private).?key");
+    private static final int SHORTEST_SECRET = 6;
+    private static final int LONGEST_PART = 300;
+    private static final int DEEPEST_CAUSE = 20;
+
+    private static final List<String> SECRETS = new ArrayList<>();
+
+    static {
+        hideSecretsOf(System.getenv());
+    }
+
+    private Errors() {}
+
+    static synchronized void hideSecretsOf(Map<String, String> settings) {
+        settings.forEach((name, value) -> {
+            if (SENSITIVE.matcher(name).find() && value.trim().length() >= SHORTEST_SECRET) {
+                SECRETS.add(value.trim());
+            }
+        });
+        SECRETS.sort(Comparator.comparingInt(String::length).reversed());
+    }
+
+    /** Names the failure, and its root cause where that adds something. */
+    static synchronized String explain(Throwable failure) {
+        Throwable outer = failure instanceof ExecutionException ? failure.getCause() : failure;
+        Throwable root = outer;
+        for (int depth = 0; root.getCause() != null && depth < DEEPEST_CAUSE; depth++) {
+            root = root.getCause();
+        }
+        String said = shorten(say(outer));
+        boolean repeated = root == outer || root.getMessage() != null && said.contains(root.getMessage());
+        return repeated ? said : said + ": " + shorten(say(root));
+    }
+
+    private static String say(Throwable failure) {
+        String message = failure.getMessage();
+        if (message == null) {
+            return failure.getClass().getSimpleName();
+        }
+        for (String secret : SECRETS) {
+            message = message.replace(secret, "***");
+        }
+        if (failure instanceof AccessDeniedException) {
+            return "access is denied: " + message;
+        }
+        return failure.getClass() == IOException.class ? message : failure.getClass().getSimpleName() + ": " + message;
+    }
+
+    private static String shorten(String text) {
+        String line = text.replaceAll("\\s+", " ").replaceAll("; Request ID: [^)]*", "").trim();
+        return line.length() <= LONGEST_PART ? line : line.substring(0, LONGEST_PART) + "...";
+    }
+}

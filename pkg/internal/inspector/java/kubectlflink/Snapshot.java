@@ -1,0 +1,83 @@
+package kubectlflink;
+
+import java.io.IOException;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import org.apache.flink.core.fs.Path;
+import org.apache.flink.runtime.checkpoint.CheckpointProperties;
+import org.apache.flink.runtime.checkpoint.OperatorState;
+import org.apache.flink.runtime.checkpoint.SavepointType;
+import org.apache.flink.runtime.checkpoint.metadata.CheckpointMetadata;
+
+/** A savepoint or checkpoint whose metadata is whole. */
+final class Snapshot {
+    private final Store.Entry file;
+    private final CheckpointMetadata metadata;
+
+    private Snapshot(Store.Entry file, CheckpointMetadata metadata) {
+        this.file = file;
+        this.metadata = metadata;
+    }
+
+    /** Returns the one snapshot that Flink would restore from a folder or a metadata file, or none. */
+    static List<Snapshot> at(String location) throws IOException {
+        Store store = Store.of(location);
+        Store.Entry entry = store.find(store.resolve(location));
+        if (entry != null && entry.folder) {
+            entry = store.find(Store.child(entry.path, Metadata.FILE));
+        }
+        return entry == null || entry.folder ? Collections.emptyList() : load(store, entry);
+    }
+
+    static List<Snapshot> load(Store store, Store.Entry file) throws IOException {
+        CheckpointMetadata metadata = Metadata.read(store, file);
+        return metadata == null ? Collections.emptyList() : Collections.singletonList(new Snapshot(file, metadata));
+    }
+
+    Map<String, Object> summary() {
+        long bytes = 0;
+        for (OperatorState operator : metadata.getOperatorStates()) {
+            bytes += operator.getStateSize();
+        }
+        CheckpointProperties properties = metadata.getCheckpointProperties();
+        return Json.object(
+                "path", (file.path.getName().equals(Metadata.FILE) ? folder() : file.path).toString(),
+                "checkpoint", metadata.getCheckpointId(),
+                "taken", Instant.ofEpochMilli(file.modified).toString(),
+                "bytes", bytes,
+                "stopped", properties != null && properties.isSynchronous());
+    }
+
+    Map<String, Object> description() throws IllegalAccessException {
+        List<OperatorState> states = new ArrayList<>(metadata.getOperatorStates());
+        states.sort(Comparator.comparing(state -> state.getOperatorID().toHexString()));
+        List<Object> operators = new ArrayList<>();
+        for (OperatorState state : states) {
+            operators.add(Json.object(
+                    "id", state.getOperatorID().toHexString(),
+                    "maxParallelism", state.getMaxParallelism(),
+                    "bytes", state.getStateSize()));
+        }
+        return Json.object("format", format(), "operators", operators, "sharedFiles", SharedFiles.outside(folder(), states));
+    }
+
+    private Path folder() {
+        return file.path.getParent();
+    }
+
+    private String format() {
+        CheckpointProperties properties = metadata.getCheckpointProperties();
+        if (properties == null) {
+            return "";
+        }
+        if (!properties.isSavepoint()) {
+            return "checkpoint";
+        }
+        return ((SavepointType) properties.getCheckpointType()).getFormatType().name().toLowerCase(Locale.ROOT);
+    }
+}

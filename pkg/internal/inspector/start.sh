@@ -1,0 +1,39 @@
+# shellcheck shell=bash
+# Starts the inspector on a JobManager's class path. Flink's own config.sh would start two more JVMs to find it.
+# The arguments are a scratch folder that holds the jar, Flink's conf folder, env.java.home, env.hadoop.conf.dir,
+# and then the inspector's own.
+scratch=$1 home=${FLINK_HOME:-/opt/flink}
+export FLINK_CONF_DIR=${FLINK_CONF_DIR:-$2} FLINK_PLUGINS_DIR=${FLINK_PLUGINS_DIR:-$home/plugins}
+java=${3:-${JAVA_HOME:-}}/bin/java
+[ -x "$java" ] || java=java
+
+hadoop=${HADOOP_CONF_DIR:-$4}
+for dir in ${HADOOP_HOME:+"$HADOOP_HOME/etc/hadoop" "$HADOOP_HOME/conf"}; do
+	if [ -z "$hadoop" ] && [ -d "$dir" ]; then hadoop=$dir; fi
+done
+if [ -z "$hadoop${HADOOP_CLASSPATH:-}" ] && [ -d /etc/hadoop/conf ]; then hadoop=/etc/hadoop/conf; fi
+if [ -n "$hadoop" ]; then export HADOOP_CONF_DIR=$hadoop; fi
+
+path=$scratch/inspector.jar dist=
+shopt -s globstar nullglob
+for jar in "${FLINK_LIB_DIR:-$home/lib}"/**/*.jar; do
+	if [[ ${jar##*/} == flink-dist* ]]; then dist+=:$jar; else path+=:$jar; fi
+done
+if [ -z "$dist" ]; then
+	echo "the image has no Flink in ${FLINK_LIB_DIR:-$home/lib}"
+	exit 1
+fi
+path+=$dist${HADOOP_CLASSPATH:+:$HADOOP_CLASSPATH}${hadoop:+:$hadoop}${YARN_CONF_DIR:+:$YARN_CONF_DIR}
+
+# The JVM would obey these by itself. The inspector takes only their system properties.
+export KUBECTL_FLINK_JAVA_OPTIONS="${JAVA_TOOL_OPTIONS:-} ${JDK_JAVA_OPTIONS:-} ${_JAVA_OPTIONS:-}"
+unset JAVA_TOOL_OPTIONS JDK_JAVA_OPTIONS _JAVA_OPTIONS
+
+# Java 8 has no modules, and is told to ignore what it does not know.
+exec "$java" -XX:+IgnoreUnrecognizedVMOptions \
+	--add-opens=java.base/{java.lang,java.net,java.io,java.nio,java.util,sun.nio.ch}=ALL-UNNAMED \
+	--add-exports={java.base/sun.net.util,java.security.jgss/sun.security.krb5}=ALL-UNNAMED \
+	-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData -XX:MaxRAMPercentage=65 -Xms64m \
+	-Dlog4j2.loggerContextFactory=org.apache.logging.log4j.simple.SimpleLoggerContextFactory \
+	"-Djava.io.tmpdir=$scratch" "-Dhadoop.tmp.dir=$scratch" \
+	-cp "$path" kubectlflink.Inspector "${@:5}"

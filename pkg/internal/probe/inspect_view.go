@@ -1,0 +1,122 @@
+package probe
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"kubectl-flink/pkg/internal/flinkconf"
+	"kubectl-flink/pkg/internal/inspector"
+	"kubectl-flink/pkg/internal/redact"
+)
+
+// A view knows where the inspector's pod sees other files than the job does. The inspector itself cannot tell.
+type view struct {
+	spec   *corev1.PodSpec
+	config flinkconf.Config
+	// spared says why each volume that was replaced by an empty one could not be had.
+	spared map[string]error
+}
+
+// correct turns into errors the entries that prove nothing about the job's files.
+func (v view) correct(request inspector.Request, answer inspector.Answer) inspector.Answer {
+	for i, place := range request.List {
+		answer.List[i] = corrected(answer.List[i], v.blindAt(place.Dir))
+	}
+	for i, location := range request.Stat {
+		var blind string
+		if len(answer.Stat[i].Snapshots) == 0 && !v.inImage(location) {
+			blind = v.blindAt(location)
+		}
+		answer.Stat[i] = corrected(answer.Stat[i], blind)
+	}
+	for i, location := range request.Describe {
+		if described := &answer.Describe[i]; described.Error != "" {
+			described.Error = redact.Text(cmp.Or(v.blindAt(location), described.Error))
+		}
+	}
+	for i, dir := range request.Write {
+		answer.Write[i].Error = redact.Text(cmp.Or(v.blindAt(dir), answer.Write[i].Error))
+	}
+	return answer
+}
+
+func corrected(listing inspector.Listing, blind string) inspector.Listing {
+	if problem := cmp.Or(blind, listing.Error); problem != "" {
+		return inspector.Listing{Error: redact.Text(problem)}
+	}
+	return listing
+}
+
+// blindAt says why the pod does not see what the job sees at a location, or "" if it does.
+func (v view) blindAt(location string) string {
+	file, local := fileAt(v.config, location)
+	if !local {
+		return ""
+	}
+	mount := v.mountAt(file)
+	switch {
+	case mount == nil && v.hasUnseenTemplate():
+		return file + " may lie on a volume of a pod template that only the operator can read"
+	case mount == nil:
+		return file + " lies on no volume, so each pod has its own"
+	case v.spared[mount.Name] != nil:
+		return fmt.Sprintf("%s lies on volume %q, which the inspector could not mount: %v", file, mount.Name, v.spared[mount.Name])
+	case mount.SubPathExpr != "" || !lasts(*volumeNamed(v.spec, mount.Name)):
+		return fmt.Sprintf("%s lies on volume %q, where each pod may have files of its own", file, mount.Name)
+	}
+	return ""
+}
+
+// inImage reports whether a new pod of the job would find at a location just what its image has there.
+func (v view) inImage(location string) bool {
+	file, local := fileAt(v.config, location)
+	return local && path.IsAbs(file) && v.mountAt(file) == nil && !v.hasUnseenTemplate()
+}
+
+// hasUnseenTemplate passes over the files that the operator makes of the manifest's own templates.
+func (v view) hasUnseenTemplate() bool {
+	return slices.ContainsFunc([]string{"", ".default", ".jobmanager"}, func(suffix string) bool {
+		file := v.config["kubernetes.pod-template-file"+suffix]
+		return file != "" && !strings.Contains(file, "flink_op_generated_")
+	})
+}
+
+// reads reports whether a path of the request lies on a volume.
+func (v view) reads(request inspector.Request, volume string) bool {
+	return slices.ContainsFunc(request.Paths(), func(location string) bool {
+		file, local := fileAt(v.config, location)
+		return local && volumeAt(v.spec, file) == volume
+	})
+}
+
+func (v view) mountAt(file string) (innermost *corev1.VolumeMount) {
+	for _, mount := range mainOf(v.spec).VolumeMounts {
+		if within(file, mount.MountPath) && (innermost == nil || len(mount.MountPath) > len(innermost.MountPath)) {
+			innermost = &mount
+		}
+	}
+	return innermost
+}
+
+// readsOnlyVolumes reports whether the request needs no plugin, credential or network.
+func (in inspection) readsOnlyVolumes() bool {
+	return !slices.ContainsFunc(in.request.Paths(), func(location string) bool {
+		_, local := fileAt(in.setting.Config, location)
+		return !local
+	})
+}
+
+// fileAt reads a location as Flink does, which takes % and ? for plain characters, and a backslash for a slash.
+func fileAt(config flinkconf.Config, location string) (file string, local bool) {
+	scheme, file, found := strings.Cut(location, ":")
+	if !found || strings.Contains(scheme, "/") {
+		file = location
+		scheme, _, _ = strings.Cut(cmp.Or(config["fs.default-scheme"], "file"), ":")
+	}
+	return path.Clean(strings.ReplaceAll(file, `\`, "/")), scheme == "file"
+}
