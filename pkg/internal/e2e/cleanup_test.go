@@ -26,6 +26,7 @@ func (s *scenario) cleanUp() {
 	}
 	// Errors are ignored: any of these may be gone already, and what matters is checked at the end.
 	_ = cluster.core.RbacV1().ClusterRoleBindings().Delete(s.ctx, s.namespace, metav1.DeleteOptions{})
+	_, _ = s.tryKubectl("label", "namespace", s.namespace, webhookOff) // The webhook would keep an invalid spec's finalizer.
 	_ = cluster.core.CoreV1().Namespaces().Delete(s.ctx, s.namespace, metav1.DeleteOptions{})
 	s.await("the namespace to be empty", func() bool {
 		left := 0

@@ -19,9 +19,20 @@ func TestOperatorGone(t *testing.T) {
 	other.await("the operator's finalizer", func() bool { return other.finalizers() != "" })
 	forced := newScenario(t, operator)
 	forcedJob := forced.running(forced.highlyAvailable(forced.ledger()))
+	for _, each := range []*scenario{s, other, forced} {
+		each.bypassWebhook()
+	}
+	guarded := newScenario(t, operator)
+	hasWebhook := guarded.hasWebhook()
 	s.awaitOperatorSeesItRunning()
 	s.stopOperator()
 
+	if hasWebhook {
+		guarded.step("the webhook has gone with the operator", func() {
+			guarded.deploy(guarded.ledger()).fails(1, outcome.WebhookUnavailable)
+			guarded.expectNothingCreated()
+		})
+	}
 	forced.step("a delete that hangs names its blocker, and a forced one cleans up", func() {
 		forced.flink("delete", "ledger", "--yes", "--no-savepoint", "--timeout=3s").fails(124, outcome.DeleteBlocked).
 			naming("flinkdeployments.flink.apache.org/finalizer", "unstick ledger", "--force")
