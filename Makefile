@@ -6,11 +6,11 @@ export GOFLAGS := $(shell go env GOFLAGS) -tags=kustomize_disable_go_plugin_supp
 export CGO_ENABLED := 0
 SCRIPTS := .ci/run scripts/lab/lab $(shell find scripts -name '*.sh')
 
-.PHONY: help build install demo test test-unit test-e2e test-long chaos bench bench-fleet lint dist krew-check clean
+.PHONY: help build install demo test test-unit test-e2e test-state test-sequences test-long chaos bench bench-fleet lint dist krew-check clean
 .NOTPARALLEL:
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-11s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-15s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 build: ## Build bin/kubectl-flink
 	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/kubectl-flink
@@ -29,10 +29,16 @@ test-unit: ## Run the tests that need no cluster
 test-e2e: ## Run the built plugin against a fresh lab, or against E2E_KUBECONFIG
 	scripts/e2e.sh
 
+test-state: ## Take a job on Kafka, RocksDB and S3 through all that can cost it its state, on a fresh lab
+	E2E_STATE=1 scripts/e2e.sh -run '^TestState'
+
+test-sequences: ## Simulate 100,000 sequences of commands and faults, or SIM_SEQUENCES
+	SIM_SEQUENCES=$${SIM_SEQUENCES:-100000} go test -timeout 0 -run '^TestSequences$$' ./pkg/internal/sim
+
 test-long: ## Run the long scenarios, such as twenty warm upgrades in a row
 	E2E_LONG=1 scripts/e2e.sh -run '^TestLong'
 
-chaos: ## Kill commands on a fresh lab, 30 times per driver, and cut off the API server and the operator
+chaos: ## Kill commands and Flink's processes on a fresh lab, and cut off the API server and the operator
 	CHAOS_KILLS=$${CHAOS_KILLS:-30} E2E_PARALLEL=4 scripts/e2e.sh -run '^TestChaos'
 
 bench: ## Time upgrades and deploys against kubectl apply; takes BENCH_ROUNDS and BENCH_ONLY

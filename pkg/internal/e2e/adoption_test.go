@@ -32,10 +32,8 @@ func TestOperatorAdoptsFromKubectlApply(t *testing.T) {
 	})
 	s.step("wait reports a rejected spec", func() {
 		invalid := m.nextRelease().with("spec.taskManager.resource.memory", "lots")
-		s.kubectl("label", "namespace", s.namespace, webhookOff)
-		if _, err := s.tryKubectl("apply", "-f", s.file(invalid)); err != nil {
-			s.t.Skipf("the operator's webhook refused the spec first: %v", err)
-		}
+		s.bypassWebhook()
+		s.kubectl("apply", "-f", s.file(invalid))
 		s.flink("wait", "ledger", "--for=running").fails(3, outcome.InvalidSpec)
 		job.keepsRunning()
 	})

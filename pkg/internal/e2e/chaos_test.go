@@ -24,13 +24,19 @@ func chaosKills(t *testing.T) int {
 	return kills
 }
 
-func TestChaosKills(t *testing.T) {
-	kills := chaosKills(t)
+// chaosSeed picks the moments of the kills.
+func chaosSeed(t *testing.T) uint64 {
+	t.Helper()
 	seed, err := strconv.ParseUint(os.Getenv("CHAOS_SEED"), 10, 64)
 	if err != nil {
 		seed = uint64(time.Now().Unix())
 	}
 	t.Logf("CHAOS_SEED=%d", seed)
+	return seed
+}
+
+func TestChaosKills(t *testing.T) {
+	kills, seed := chaosKills(t), chaosSeed(t)
 	for i, d := range []driver{operator, direct} {
 		for j, mode := range []string{"native", "standalone"} {
 			t.Run(string(d)+"/"+mode, func(t *testing.T) {
@@ -125,7 +131,7 @@ func TestChaosOutages(t *testing.T) {
 		for _, job := range jobs {
 			job.s.await("the job to stop", func() bool { return job.lastRun().Stopped })
 		}
-		scenarios[0].must(exec.CommandContext(t.Context(), projectRoot+"/scripts/lab/lab", "pause-api", "30").Run())
+		scenarios[0].must(exec.CommandContext(t.Context(), labScript, "pause-api", "30").Run())
 		for i, upgrade := range upgrades {
 			upgrade.succeeds()
 			jobs[i].carriedOver()
