@@ -33,16 +33,22 @@ final class Errors {
         SECRETS.sort(Comparator.comparingInt(String::length).reversed());
     }
 
-    /** Names the failure, and its root cause where that adds something. */
+    /** Names the failure, and its root cause where that adds something. Wrappers that only repeat it at length are left out. */
     static synchronized String explain(Throwable failure) {
-        Throwable outer = failure instanceof ExecutionException ? failure.getCause() : failure;
-        Throwable root = outer;
-        for (int depth = 0; root.getCause() != null && depth < DEEPEST_CAUSE; depth++) {
-            root = root.getCause();
+        List<Throwable> chain = new ArrayList<>();
+        for (Throwable link = failure; link != null && chain.size() < DEEPEST_CAUSE; link = link.getCause()) {
+            boolean wrapper = link instanceof ExecutionException || say(link).length() > LONGEST_PART && repeats(link, link.getCause());
+            if (!wrapper || link.getCause() == null) {
+                chain.add(link);
+            }
         }
-        String said = shorten(say(outer));
-        boolean repeated = root == outer || root.getMessage() != null && said.contains(root.getMessage());
-        return repeated ? said : said + ": " + shorten(say(root));
+        Throwable outer = chain.get(0);
+        Throwable root = chain.get(chain.size() - 1);
+        return shorten(say(outer)) + (root == outer || repeats(outer, root) ? "" : ": " + shorten(say(root)));
+    }
+
+    private static boolean repeats(Throwable outer, Throwable inner) {
+        return inner != null && inner.getMessage() != null && outer.toString().contains(inner.getMessage());
     }
 
     private static String say(Throwable failure) {
@@ -53,14 +59,14 @@ final class Errors {
         for (String secret : SECRETS) {
             message = message.replace(secret, "***");
         }
+        message = message.replaceAll("\\s+", " ").replaceAll("; Request ID: [^)]*", "").trim();
         if (failure instanceof AccessDeniedException) {
             return "access is denied: " + message;
         }
         return failure.getClass() == IOException.class ? message : failure.getClass().getSimpleName() + ": " + message;
     }
 
-    private static String shorten(String text) {
-        String line = text.replaceAll("\\s+", " ").replaceAll("; Request ID: [^)]*", "").trim();
+    private static String shorten(String line) {
         return line.length() <= LONGEST_PART ? line : line.substring(0, LONGEST_PART) + "...";
     }
 }

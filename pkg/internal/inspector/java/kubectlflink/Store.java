@@ -4,7 +4,9 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.util.List;
+import java.util.Set;
 import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Predicate;
 import org.apache.flink.core.fs.EntropyInjector;
 import org.apache.flink.core.fs.FileSystem;
@@ -28,6 +30,8 @@ abstract class Store {
         }
     }
 
+    private static final Set<FileSystem> CLIENTS = ConcurrentHashMap.newKeySet();
+
     final FileSystem files;
 
     Store(FileSystem files) {
@@ -36,6 +40,10 @@ abstract class Store {
 
     static Store of(String location) throws IOException {
         FileSystem files = new Path(location).getFileSystem();
+        if (CLIENTS.add(files)) {
+            // Loading a plugin takes long on a busy node, and is not the store's silence.
+            Watchdog.progress();
+        }
         boolean local = files instanceof LocalFileSystem || "file".equals(files.getUri().getScheme());
         return local ? new LocalStore(files) : new RemoteStore(files);
     }

@@ -1,0 +1,41 @@
+package render
+
+import (
+	"strings"
+	"testing"
+
+	"sigs.k8s.io/yaml"
+
+	"kubectl-flink/pkg/internal/flinkconf"
+	"kubectl-flink/pkg/internal/manifest"
+)
+
+func TestInspectorGetsDefaultsUnderTheManifest(t *testing.T) {
+	r := &manifest.Resource{}
+	// It has no sizes and a bad jar, which would stop a cluster.
+	if err := yaml.Unmarshal([]byte(`{kind: FlinkDeployment, metadata: {name: ledger}, spec: {flinkVersion: v1_18, job: {jarURI: bad, args: [long]},
+		logConfiguration: {log4j-console.properties: a, core-site.xml: b, ../escape: c},
+		flinkConfiguration: {kubernetes.container.image: own, s3.endpoint: own, s3.secret-key: "a#b"}}}`), &r.Object); err != nil {
+		t.Fatal(err)
+	}
+	pod, setting, err := ForInspector(r, flinkconf.Config{
+		"kubernetes.container.image.ref": "default", "s3.endpoint": "default", "s3.path.style.access": "true",
+		"kubernetes.service-account": "reader", "kubernetes.entry.path": "/enter",
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if image := mainContainer(&pod).Image; image != "own" || pod.Spec.ServiceAccountName != "reader" || setting.EntryPoint != "/enter" {
+		t.Errorf("image %q, account %q, entry point %q", image, pod.Spec.ServiceAccountName, setting.EntryPoint)
+	}
+	file := setting.Files[legacyFile]
+	if !strings.Contains(file, "s3.endpoint: own\n") || !strings.Contains(file, "s3.path.style.access: true\n") || strings.Contains(file, "long") {
+		t.Errorf("the configuration is\n%s", file)
+	}
+	if len(setting.Files) != 2 || setting.Files["core-site.xml"] != "b" || strings.Join(setting.Overflow, " ") != "s3.secret-key=a#b" {
+		t.Errorf("files %v, overflow %v", setting.Files, setting.Overflow)
+	}
+	if _, _, err := ForInspector(r, flinkconf.Config{"kubernetes.env.secretKeyRef": "env:KEY"}); err == nil {
+		t.Error("a fault in the pod's credentials is passed over")
+	}
+}
