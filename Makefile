@@ -6,7 +6,7 @@ export GOFLAGS := $(shell go env GOFLAGS) -tags=kustomize_disable_go_plugin_supp
 export CGO_ENABLED := 0
 SCRIPTS := .ci/run scripts/lab/lab $(shell find scripts -name '*.sh')
 
-.PHONY: help build install demo test test-unit test-e2e test-state test-sequences test-long chaos bench bench-fleet lint dist krew-check clean
+.PHONY: help build inspector install demo test test-unit test-e2e test-state test-sequences test-long chaos bench bench-fleet lint dist krew-check clean
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -14,6 +14,9 @@ help: ## List these targets
 
 build: ## Build bin/kubectl-flink
 	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/kubectl-flink
+
+inspector: ## Rebuild the inspector's committed jar from its source
+	scripts/inspector.sh build
 
 install: ## Install the plugin into Go's bin folder
 	go install -ldflags '$(LDFLAGS)' ./cmd/kubectl-flink
@@ -47,11 +50,12 @@ bench: ## Time upgrades and deploys against kubectl apply; takes BENCH_ROUNDS an
 bench-fleet: ## Measure a simulated fleet at each size in BENCH_JOBS
 	scripts/bench.sh fleet
 
-lint: ## Run go vet, golangci-lint and shellcheck
+lint: ## Run go vet, golangci-lint and shellcheck, and check the inspector's jar against its source
 	go vet -tags e2e ./...
 	scripts/tool.sh golangci-lint run
 	scripts/tool.sh golangci-lint fmt --diff
 	scripts/tool.sh shellcheck --external-sources $(SCRIPTS)
+	scripts/inspector.sh check
 
 dist: ## Write archives, checksums and the krew manifest to dist/; a release sets DOWNLOAD_URL
 	VERSION='$(VERSION)' scripts/tool.sh goreleaser release --snapshot --clean --parallelism 1 --timeout 1h
