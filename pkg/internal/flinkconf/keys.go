@@ -1,20 +1,58 @@
 package flinkconf
 
+import "strings"
+
 // Key is one setting under all its names, the newest first.
 type Key []string
 
-// OperatorPrefix starts the keys that only the operator reads.
-const OperatorPrefix = "kubernetes.operator."
+// The prefixes of the keys that only the operator reads.
+const (
+	OperatorPrefix   = "kubernetes.operator."
+	AutoscalerPrefix = "job.autoscaler."
+)
 
 // The settings that decide where state lives and how Flink is reached.
 var (
 	SavepointDir        = Key{"execution.checkpointing.savepoint-dir", "state.savepoints.dir"}
 	CheckpointDir       = Key{"execution.checkpointing.dir", "state.checkpoints.dir"}
+	CheckpointSubdir    = Key{"execution.checkpointing.create-subdir", "state.checkpoints.create-subdir"}
 	CheckpointInterval  = Key{"execution.checkpointing.interval"}
 	CheckpointRetention = Key{"execution.checkpointing.externalized-checkpoint-retention"}
 	RestorePath         = Key{"execution.state-recovery.path", "execution.savepoint.path"}
 	ClaimMode           = Key{"execution.state-recovery.claim-mode", "execution.savepoint-restore-mode"}
+	IgnoreUnclaimed     = Key{"execution.state-recovery.ignore-unclaimed-state", "execution.savepoint.ignore-unclaimed-state"}
+	DefaultScheme       = Key{"fs.default-scheme"}
 	HAType              = Key{"high-availability.type", "high-availability"}
 	HAStorageDir        = Key{"high-availability.storageDir"}
 	TaskSlots           = Key{"taskmanager.numberOfTaskSlots"}
+	VertexOverrides     = Key{"pipeline.jobvertex-parallelism-overrides"}
 )
+
+// The operator's settings that bear on state.
+var (
+	SavepointOnDeletion = Key{OperatorPrefix + "job.savepoint-on-deletion"}
+	DrainOnStop         = Key{OperatorPrefix + "job.drain-on-savepoint-deletion"}
+	DisposeOnDelete     = Key{OperatorPrefix + "savepoint.dispose-on-delete"}
+	Autoscaler          = Key{AutoscalerPrefix + "enabled", OperatorPrefix + AutoscalerPrefix + "enabled"}
+	MemoryTuning        = Key{AutoscalerPrefix + "memory.tuning.enabled"}
+)
+
+// StateKeys are the settings that say where a job's state is, and what becomes of it.
+var StateKeys = []Key{
+	SavepointDir, CheckpointDir, CheckpointSubdir, CheckpointInterval, CheckpointRetention, ClaimMode, DefaultScheme, HAType, HAStorageDir,
+}
+
+// The values of CheckpointRetention.
+const (
+	RetainOnCancellation = "RETAIN_ON_CANCELLATION"
+	DeleteOnCancellation = "DELETE_ON_CANCELLATION"
+	NeverRetain          = "NO_EXTERNALIZED_CHECKPOINTS"
+)
+
+// ForOperator reports whether a key is read by the operator, and never reaches Flink.
+func ForOperator(key string) bool {
+	return strings.HasPrefix(key, OperatorPrefix) || strings.HasPrefix(key, AutoscalerPrefix)
+}
+
+// NeedsRestart reports whether a change of a key takes effect only in a new cluster.
+func NeedsRestart(key string) bool { return !ForOperator(key) && key != "parallelism.default" }

@@ -49,7 +49,7 @@ func JudgeJob(o *Observation) Verdict {
 		return judgeDeletion(o)
 	case (!o.Control.Applied || o.Resource.IsSuspended()) && anyOverdue(parts, o.Now):
 		return Verdict{Health: Stuck, Cause: outcome.Because(outcome.TearDownBlocked, "the old cluster does not go: %s", Leftovers(parts, o.Now))}
-	case o.Resource.IsSuspended() && (o.Control.Stopped || !o.Control.Started):
+	case o.Down():
 		if len(o.Cluster.PodsOf(kube.JobManager)) > 0 && len(parts) > 0 {
 			cause := outcome.Because(outcome.Unfinished, "its JobManager is still there, and may run the job again if it restarts")
 			return Verdict{Health: Suspended, Cause: cause, Next: []string{o.Ref.Command("suspend")}}

@@ -2,6 +2,7 @@
 package health
 
 import (
+	"cmp"
 	"errors"
 	"time"
 
@@ -29,6 +30,10 @@ type Observation struct {
 	// Cluster is the job's own or, for a session job, its host's. Unseen says why its pods could not be listed.
 	Cluster kube.Cluster
 	Unseen  error
+	// HAUnseen means that the cluster's ConfigMaps could not be listed.
+	HAUnseen bool
+	// ClusterConfig is what the cluster's ConfigMap holds, and Defaults what its controller adds to a manifest. Both are read on demand.
+	ClusterConfig, Defaults flinkconf.Config
 	// Stale says why the objects may be behind the server.
 	Stale error
 	Flink Flink
@@ -57,6 +62,8 @@ type Control struct {
 	Ready bool
 	// Ran means that the controller has seen this spec run.
 	Ran bool
+	// Tuned means that the controller's autoscaler has changed what the job runs with.
+	Tuned bool
 	// Fragile means that the controller is about to read the job's statistics, and must not find ours in Flink's cache.
 	Fragile bool
 	// Sequenced means that only the controller can replace this cluster, and cannot be made to pause half-way.
@@ -89,8 +96,8 @@ type Flink struct {
 	Exceptions []flinkrest.Exception
 	// Overview is read for session clusters.
 	Overview flinkrest.Overview
-	// Config is what the JobManager runs with.
-	Config flinkconf.Config
+	// Config is what the JobManager runs with, and Program what the job itself does, whose main() has the last word.
+	Config, Program flinkconf.Config
 }
 
 // Closed reports whether Flink cannot be asked at all, so that the controller's word must do.
@@ -119,22 +126,31 @@ func (o *Observation) secondHand() bool {
 	return o.Flink.Closed() || !o.Flink.Answered && o.Flink.Err == nil
 }
 
-// Setting is the value that the job runs with: its manifest's, else its cluster's.
-func (o *Observation) Setting(key flinkconf.Key) string {
-	for _, resource := range []*manifest.Resource{o.Resource, o.Host} {
-		if resource == nil {
-			continue
-		}
-		if value := resource.Config().Get(key); value != "" {
-			return value
-		}
+// JobID identifies the job's latest run, also once nothing of it is left but the record.
+func (o *Observation) JobID() string {
+	id := o.Control.JobID
+	if job := o.Flink.Job; job != nil {
+		id = job.ID
 	}
-	return o.Flink.Config.Get(key)
+	if current := o.Record.Current(); current != nil {
+		return cmp.Or(id, current.LaterJobID, current.JobID)
+	}
+	return id
 }
 
-// HA reports whether the job's cluster has high availability.
-func (o *Observation) HA() bool {
-	return flinkconf.Config{flinkconf.HAType[0]: o.Setting(flinkconf.HAType)}.HA()
+// Midway reports whether the operation on record has the job stopped, or stopping, on its behalf.
+func (o *Observation) Midway() bool {
+	op := o.Record.Operation
+	if op == nil || op.From == nil {
+		return false
+	}
+	return op.Step == record.StepStop || op.Step == record.StepTearDown ||
+		(op.Step == record.StepStart || op.Step == record.StepRemove) && (o.Resource == nil || o.Resource.IsSuspended())
+}
+
+// Down reports whether the job stands suspended.
+func (o *Observation) Down() bool {
+	return o.Resource != nil && o.Resource.IsSuspended() && (o.Control.Stopped || !o.Control.Started)
 }
 
 // OwnParts lists the objects that go when the job's cluster goes. A session job has none.

@@ -29,3 +29,15 @@ func Describe(state record.State, now time.Time) string {
 	}
 	return fmt.Sprintf("%s (%s old)", state.Path, duration.HumanDuration(max(0, now.Sub(state.Taken))))
 }
+
+// Size spells a number of bytes.
+func Size(bytes int64) string {
+	if bytes < 1024 {
+		return fmt.Sprintf("%d B", bytes)
+	}
+	value, prefixes := float64(bytes)/1024, "KMGTPE"
+	for ; value >= 1024; value /= 1024 {
+		prefixes = prefixes[1:]
+	}
+	return fmt.Sprintf("%.1f %ciB", value, prefixes[0])
+}

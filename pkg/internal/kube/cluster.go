@@ -7,6 +7,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 )
 
 // The labels that Flink and the operator put on a cluster's objects.
@@ -20,13 +21,19 @@ const (
 	FlinkObjects = "type in (flink-native-kubernetes,flink-standalone-kubernetes)"
 )
 
+// OfCluster reports whether an object has the labels of a Flink cluster of this name.
+func OfCluster(object metav1.Object, name string) bool {
+	selector, _ := labels.Parse(FlinkObjects) // It is a constant.
+	return object.GetLabels()[ClusterLabel] == name && selector.Matches(labels.Set(object.GetLabels()))
+}
+
 // Cluster is what exists of one Flink cluster, each list sorted by name. The objects are shared: do not change them.
 type Cluster struct {
 	Name        string
 	Deployments []*appsv1.Deployment
 	Pods        []*corev1.Pod
 	Services    []*corev1.Service
-	// ConfigMaps come without their data.
+	// ConfigMaps come without their data, but for the names of the checkpoints in HA data.
 	ConfigMaps []*corev1.ConfigMap
 }
 

@@ -25,6 +25,14 @@ func (c *Client) LogTail(ctx context.Context, pod *corev1.Pod, container string,
 	return string(log), err
 }
 
+// LogSince returns the start of what a container has logged lately.
+func (c *Client) LogSince(ctx context.Context, pod *corev1.Pod, container string, span time.Duration) (string, error) {
+	log, err := c.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, &corev1.PodLogOptions{
+		Container: container, SinceSeconds: new(int64(span.Seconds()) + 1), LimitBytes: ptr.To[int64](8 << 20),
+	}).DoRaw(ctx)
+	return string(log), err
+}
+
 // EventsOf lists the events about one object.
 func (c *Client) EventsOf(ctx context.Context, object metav1.Object) ([]corev1.Event, error) {
 	list, err := c.CoreV1().Events(object.GetNamespace()).List(ctx, metav1.ListOptions{

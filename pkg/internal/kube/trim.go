@@ -15,7 +15,7 @@ func (s *shelf) trim(object any) {
 	switch object := object.(type) {
 	case *corev1.ConfigMap:
 		if _, isRecord := object.Labels[RecordLabel]; !isRecord {
-			object.Data, object.BinaryData = nil, nil
+			object.Data, object.BinaryData = checkpointKeys(object.Data), nil
 		}
 	case *unstructured.Unstructured:
 		unstructured.RemoveNestedField(object.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
@@ -35,7 +35,7 @@ func slim(spec *corev1.PodSpec, status *corev1.PodStatus) {
 	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
 		for i := range containers {
 			c := &containers[i]
-			c.Env, c.EnvFrom, c.Command, c.Args, c.VolumeMounts = nil, nil, nil, nil, nil
+			c.Env, c.EnvFrom, c.Command, c.Args = nil, nil, nil, nil
 			c.StartupProbe, c.LivenessProbe, c.ReadinessProbe = nil, nil, nil
 		}
 	}

@@ -107,6 +107,8 @@ type Operation struct {
 	State State `json:"state,omitzero"`
 	// Provisional means that the job may still get past State, which is looked for again once the job has ended.
 	Provisional bool `json:"provisional,omitempty"`
+	// Cut means that the job was lost in the middle of its stop.
+	Cut bool `json:"cut,omitempty"`
 	// Down is when the job was seen to have stopped.
 	Down time.Time `json:"down,omitzero"`
 	// Old holds the objects of the cluster that must go.
@@ -137,10 +139,13 @@ type Pin struct {
 	Removing bool `json:"removing,omitempty"`
 }
 
-// Before is what the operator showed before our write, since its reports carry no generation.
+// Before is how things stood before our write, since the operator's reports carry no generation, nor Flink's a run.
 type Before struct {
 	StatePath string `json:"statePath,omitempty"`
 	JobID     string `json:"jobId,omitempty"`
+	// Holder is the container of the JobManager that ran the job when its stop began, and Reached the job's newest state then.
+	Holder  string `json:"holder,omitempty"`
+	Reached State  `json:"reached,omitzero"`
 	// Error is a digest of the status's error.
 	Error string `json:"error,omitempty"`
 	// Events holds the count of each event, by name.

@@ -43,6 +43,8 @@ type Record struct {
 	Standby *Instance `json:"standby,omitempty"`
 	// Deleted is set from a delete until the job is created again.
 	Deleted time.Time `json:"deleted,omitzero"`
+	// Unaccounted means that the delete neither put the job's newest state on record nor was told to give it up.
+	Unaccounted bool `json:"unaccounted,omitempty"`
 }
 
 // Revision is one spec that was put into service.
@@ -62,6 +64,8 @@ type Revision struct {
 	JobID      string    `json:"jobId,omitempty"`
 	JobStarted int64     `json:"jobStarted,omitempty"`
 	ClusterUID types.UID `json:"clusterUid,omitempty"`
+	// LaterJobID is that of the latest run that the operator has started from the same spec by itself.
+	LaterJobID string `json:"laterJobId,omitempty"`
 	// Began is when that run began. Revisions that took effect without a restart share it. It is zero where unknown.
 	Began time.Time `json:"began,omitzero"`
 	// Settings are what the run had beyond its manifest.
@@ -70,6 +74,11 @@ type Revision struct {
 
 // Proven reports whether the revision was seen to work.
 func (r *Revision) Proven() bool { return r.Outcome == outcome.Succeeded }
+
+// SharesRun reports whether no restart lay between two revisions.
+func (r *Revision) SharesRun(other *Revision) bool {
+	return !r.Began.IsZero() && r.Began.Equal(other.Began)
+}
 
 // State is where a job starts from. The zero value is an empty start.
 type State struct {
@@ -152,6 +161,18 @@ func (r *Record) LastProven() *Revision {
 		}
 	}
 	return nil
+}
+
+// StandsDeleted reports whether the job was deleted, and nothing of its name has been started since.
+func (r *Record) StandsDeleted() bool {
+	current := r.Current()
+	return !r.Deleted.IsZero() && (current == nil || !current.Time.After(r.Deleted))
+}
+
+// RunProven reports whether the job's latest run was seen to work, under any of the revisions that share it.
+func (r *Record) RunProven() bool {
+	current := r.Current()
+	return current != nil && (current.Proven() || slices.ContainsFunc(r.Revisions, func(other Revision) bool { return other.Proven() && other.SharesRun(current) }))
 }
 
 // Revision finds a revision by its number, or nil.

@@ -3,6 +3,8 @@ package render
 import (
 	"slices"
 	"strings"
+
+	"kubectl-flink/pkg/internal/flinkconf"
 )
 
 // shieldedStart starts a JobManager as Flink's scripts do, but keeps the arguments from their memory calculation, which
@@ -54,7 +56,7 @@ func (c *cluster) jobOptions() []string {
 	if path := c.restorePath(); path != "" {
 		options = append(options, "--fromSavepoint", path)
 	}
-	if strings.EqualFold(c.config.Get(unclaimedKey), "true") {
+	if strings.EqualFold(c.config.Get(flinkconf.IgnoreUnclaimed), "true") {
 		options = append(options, "--allowNonRestoredState")
 	}
 	if args := c.Args(); len(args) > 0 {

@@ -30,7 +30,6 @@ var (
 	pullPolicyKey  = flinkconf.Key{"kubernetes.container.image.pull-policy"}
 	accountKey     = flinkconf.Key{"kubernetes.service-account"}
 	parallelismKey = flinkconf.Key{"parallelism.default"}
-	unclaimedKey   = flinkconf.Key{"execution.state-recovery.ignore-unclaimed-state", "execution.savepoint.ignore-unclaimed-state"}
 
 	// hostKeys hold what is true of one machine only, and so of no pod.
 	hostKeys = flinkconf.Key{"kubernetes.config.file", "rest.bind-address", "jobmanager.bind-host", "taskmanager.bind-host", "taskmanager.host"}
@@ -141,7 +140,7 @@ func (c *cluster) configureJob() {
 	if c.launch.JobID != "" || c.config.HA() { // Else Flink refuses the setting.
 		c.setDefault(flinkconf.Key{"execution.submit-failed-job-on-application-error"}, "true")
 	}
-	c.setDefault(flinkconf.CheckpointRetention, "RETAIN_ON_CANCELLATION")
+	c.setDefault(flinkconf.CheckpointRetention, flinkconf.RetainOnCancellation)
 	if c.UpgradeMode() == manifest.LastState {
 		c.setDefault(flinkconf.CheckpointInterval, "5 min")
 	}
@@ -149,7 +148,7 @@ func (c *cluster) configureJob() {
 	c.unset(flinkconf.RestorePath)
 	c.set(c.spelled(flinkconf.RestorePath), c.restorePath())
 	if allowed, ok := c.Field("job", "allowNonRestoredState").(bool); ok {
-		c.set(c.spelled(unclaimedKey), strconv.FormatBool(allowed))
+		c.set(c.spelled(flinkconf.IgnoreUnclaimed), strconv.FormatBool(allowed))
 	}
 }
 

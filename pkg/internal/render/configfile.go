@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"kubectl-flink/pkg/internal/flinkconf"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
@@ -36,7 +38,7 @@ type configFile struct {
 // writeConfig prefers the file that the operator would write, and leaves it only for a value that it would damage.
 func (c *cluster) writeConfig() configFile {
 	settings := maps.Clone(c.config)
-	maps.DeleteFunc(settings, func(key, _ string) bool { return forOperator(key) })
+	maps.DeleteFunc(settings, func(key, _ string) bool { return flinkconf.ForOperator(key) })
 	// A standalone JobManager takes the job's arguments on its command line.
 	args := c.Args()
 	hasArgs := len(args) > 0 && !c.IsStandalone()

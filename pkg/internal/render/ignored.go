@@ -19,10 +19,6 @@ var honoured = []string{
 	operatorPrefix + "job.drain-on-savepoint-deletion",
 }
 
-func forOperator(key string) bool {
-	return strings.HasPrefix(key, operatorPrefix) || strings.HasPrefix(key, "job.autoscaler.")
-}
-
 // Ignored has a sentence for each setting that has no effect without the operator. It names settings, never values.
 func Ignored(r *manifest.Resource) []string {
 	var sentences []string
@@ -57,11 +53,11 @@ func whyIgnored(r *manifest.Resource, key string) string {
 	switch {
 	case slices.Contains(honoured, key):
 		return ""
-	case forOperator(key) && strings.Contains(key, "job.autoscaler."):
+	case flinkconf.ForOperator(key) && strings.Contains(key, "job.autoscaler."):
 		return "the autoscaler runs in the operator"
 	case strings.HasPrefix(key, operatorPrefix+"periodic."):
 		return "only the operator takes snapshots on a schedule"
-	case forOperator(key):
+	case flinkconf.ForOperator(key):
 		return "only the operator acts on it"
 	case r.IsSessionJob():
 		return ""

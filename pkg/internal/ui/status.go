@@ -91,7 +91,7 @@ func (c *Console) detailLines(s engine.Status, verdict colour) []string {
 	field("Age", c.age(s.Created))
 	field("Restored from", s.RestoredFrom)
 	if last := s.LastCheckpoint; last != nil {
-		field("Checkpoint", fmt.Sprintf("number %d, %s, %s\n%s", last.ID, c.ago(last.Time), size(last.Bytes), last.Path))
+		field("Checkpoint", fmt.Sprintf("number %d, %s, %s\n%s", last.ID, c.ago(last.Time), health.Size(last.Bytes), last.Path))
 	}
 	if last := s.LastSavepoint; last != nil {
 		field("Savepoint", fmt.Sprintf("%s, by %s\n%s", c.ago(last.Time), last.Verb, last.Path))

@@ -3,6 +3,8 @@ package ui
 import (
 	"fmt"
 	"strings"
+
+	"kubectl-flink/pkg/internal/health"
 )
 
 const barWidth = 16
@@ -15,9 +17,9 @@ type transfer struct {
 
 func (t *transfer) String() string {
 	if t.total < 0 {
-		return fmt.Sprintf("%s of %s", size(t.done), t.name)
+		return fmt.Sprintf("%s of %s", health.Size(t.done), t.name)
 	}
-	return fmt.Sprintf("%d%% of %s (%s)", t.share(100), t.name, size(t.total))
+	return fmt.Sprintf("%d%% of %s (%s)", t.share(100), t.name, health.Size(t.total))
 }
 
 func (t *transfer) bar() string {

@@ -94,17 +94,6 @@ func (c *Console) ago(t time.Time) string {
 
 func (c *Console) timestamp() string { return c.now().UTC().Format("15:04:05Z") }
 
-func size(bytes int64) string {
-	if bytes < 1024 {
-		return fmt.Sprintf("%d B", bytes)
-	}
-	value, prefixes := float64(bytes)/1024, "KMGTPE"
-	for ; value >= 1024; value /= 1024 {
-		prefixes = prefixes[1:]
-	}
-	return fmt.Sprintf("%.1f %ciB", value, prefixes[0])
-}
-
 // positive leaves a count of zero blank.
 func positive(n int) string {
 	if n <= 0 {

@@ -1,0 +1,34 @@
+package flinkconf
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+const (
+	byNamespace = OperatorPrefix + "default-configuration.namespace."
+	byVersion   = OperatorPrefix + "default-configuration.flink-version."
+)
+
+// DefaultsFor reads an operator's configuration as the defaults of the jobs of one namespace and Flink version.
+// Those for the version outrank the general ones, and those for the namespace outrank both.
+func (c Config) DefaultsFor(namespace string, major, minor int) Config {
+	defaults := maps.Clone(c)
+	var prefixes []string
+	// "v1_18+" stands for that version and all later ones. No major version has had more than twenty minor ones.
+	for since := range 21 * major {
+		if version := []int{1 + since/21, since % 21}; slices.Compare(version, []int{major, minor}) <= 0 {
+			prefixes = append(prefixes, fmt.Sprintf("%sv%d_%d+.", byVersion, version[0], version[1]))
+		}
+	}
+	for _, prefix := range append(prefixes, fmt.Sprintf("%sv%d_%d.", byVersion, major, minor), byNamespace+namespace+".") {
+		for key, value := range c {
+			if name, applies := strings.CutPrefix(key, prefix); applies {
+				defaults[name] = value
+			}
+		}
+	}
+	return defaults
+}

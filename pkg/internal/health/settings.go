@@ -1,0 +1,63 @@
+package health
+
+import (
+	"kubectl-flink/pkg/internal/flinkconf"
+	"kubectl-flink/pkg/internal/manifest"
+	"kubectl-flink/pkg/internal/record"
+)
+
+// Settings are what the job runs with or, while it is down, last ran with.
+func (o *Observation) Settings() flinkconf.Effective {
+	var recorded flinkconf.Unwritten
+	spec := o.Resource
+	if current := o.Record.Current(); current != nil {
+		recorded = current.Settings
+		if spec == nil {
+			spec = current.Manifest
+		}
+	}
+	if o.Ref.Kind == manifest.SessionJob {
+		return flinkconf.Effective{o.Flink.Program, recorded.Program, configOf(spec), o.Flink.Config, o.ClusterConfig, configOf(o.Host), recorded.Defaults, o.Defaults}
+	}
+	return flinkconf.Effective{o.Flink.Program, recorded.Program, o.Flink.Config, o.ClusterConfig, configOf(spec), recorded.Defaults, o.Defaults}
+}
+
+// Setting is the value that the job runs with.
+func (o *Observation) Setting(key flinkconf.Key) string {
+	if flinkconf.ForOperator(key[0]) {
+		return o.SettingsFor(o.Resource).Get(key)
+	}
+	return o.Settings().Get(key)
+}
+
+// HA reports whether the job's cluster has high availability.
+func (o *Observation) HA() bool { return o.Settings().HA() }
+
+// SettingsFor are what the job would run with under another manifest, as far as they can be known before main() has run.
+func (o *Observation) SettingsFor(next *manifest.Resource) flinkconf.Effective {
+	return flinkconf.Effective{configOf(next), o.Inherited(), o.Defaults}
+}
+
+// Inherited are the settings of the job's state and storage that it has from the operator, or from its session cluster.
+func (o *Observation) Inherited() flinkconf.Config {
+	if o.Driver == record.Direct && o.Ref.Kind != manifest.SessionJob {
+		return nil
+	}
+	var recorded record.Revision
+	if current := o.Record.Current(); current != nil {
+		recorded = *current
+	}
+	for _, cluster := range []flinkconf.Config{o.ClusterConfig, o.Flink.Config} {
+		if cluster != nil {
+			return cluster.Inherited(configOf(o.Resource), configOf(recorded.Manifest))
+		}
+	}
+	return recorded.Settings.Defaults
+}
+
+func configOf(resource *manifest.Resource) flinkconf.Config {
+	if resource == nil {
+		return nil
+	}
+	return resource.Config()
+}
