@@ -11,6 +11,7 @@ import (
 	"kubectl-flink/pkg/internal/flinkrest"
 	"kubectl-flink/pkg/internal/health"
 	"kubectl-flink/pkg/internal/record"
+	"kubectl-flink/pkg/internal/state"
 )
 
 // Work is one operation on one job, as a driver sees it.
@@ -20,6 +21,9 @@ type Work struct {
 	Op *record.Operation
 	// REST reaches the job's JobManager. It is nil while none runs.
 	REST *flinkrest.Client
+
+	// Storage is what this command has seen of the job's storage.
+	Storage state.Storage
 
 	// Save stores the record and its journal. Call it before each act that cannot be undone.
 	Save func(context.Context) error
@@ -36,6 +40,14 @@ type Work struct {
 	Coming map[string]bool
 
 	timers map[string]time.Time
+}
+
+// Evidence is all that is known of the job's state.
+func (w *Work) Evidence() state.Evidence { return state.Gather(w.Observation, w.Storage) }
+
+// MayDestroy must be asked before each act that can cost state. Return its error as it is: the engine meets a *state.Need.
+func (w *Work) MayDestroy(act state.Act) error {
+	return state.MayDestroy(w.Evidence(), state.SourceOf(w.Op), act)
 }
 
 // Held reports whether a condition has been true at every call for at least this long.

@@ -171,7 +171,7 @@ func (s *shipment) inputsOf(job *manifest.Resource, running *record.Revision) (i
 
 // Diff says what a deploy of the files would change, and changes nothing.
 func (e *Engine) Diff(ctx context.Context, bundle *manifest.Bundle, namespace string) ([]Difference, error) {
-	e = e.trial()
+	e = e.with(func(o *Options) { o.DryRun = ServerDryRun }).trial()
 	e.options.IgnoreOwner, e.options.ForceConflicts = true, true
 	s, err := e.pack(ctx, record.Deploy, bundle, namespace)
 	if err != nil {

@@ -14,11 +14,11 @@ import (
 	"kubectl-flink/pkg/internal/flinkrest"
 	"kubectl-flink/pkg/internal/health"
 	"kubectl-flink/pkg/internal/kube"
-	"kubectl-flink/pkg/internal/manifest"
 	"kubectl-flink/pkg/internal/outcome"
 	"kubectl-flink/pkg/internal/plan"
 	"kubectl-flink/pkg/internal/probe"
 	"kubectl-flink/pkg/internal/record"
+	"kubectl-flink/pkg/internal/state"
 )
 
 // wish turns the job as it is into what the user wants of it.
@@ -38,11 +38,14 @@ func check(want wish, planned *plan.Plan) step {
 		if errors.Is(err, plan.ErrLeaving) {
 			return driver.Awaiting("the resource to go, which the %s by %s has deleted", t.Record.Operation.Verb, t.Record.Operation.By), nil
 		}
-		if errors.Is(err, plan.ErrStarting) {
+		if errors.Is(err, state.ErrTooEarly) {
 			// Nobody is going to create the rest of a cluster whose start was cut off.
 			if cutOff := t.Record.Operation; t.Held("half started", cutOff != nil && t.Control.Applied && !t.Control.Started, watchSkew) {
 				return driver.Progress{}, outcome.Refused.Errorf(outcome.Unfinished, "the %s by %s was cut off while it started %s: finish that first",
 					cutOff.Verb, cutOff.By, t.Ref.Name).Then(cmp.Or(cutOff.Again, t.Ref.Command("resume")))
+			}
+			if t.JobState().Ended() {
+				return driver.Awaiting("Flink's final checkpoint statistics"), nil
 			}
 			return driver.Awaiting("%s, before it can be stopped", health.Awaited(t.Observation)), nil
 		}
@@ -53,6 +56,7 @@ func check(want wish, planned *plan.Plan) step {
 		for _, warning := range planned.Warnings {
 			t.warn("%s", warning)
 		}
+		t.doubt(planned.Unproven)
 		if !planned.Continues {
 			err = t.vet(ctx)
 		}
@@ -70,7 +74,8 @@ func (t *task) decide(want wish) (*plan.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	request.Verb, request.Choices = cmp.Or(request.Verb, t.verb), t.options.Choices
+	request.Verb, request.Choices, request.Storage = cmp.Or(request.Verb, t.verb), t.options.Choices, t.Storage
+	t.wanted = request.To
 	if t.shared == nil {
 		request.Again = t.options.CommandLine
 	}
@@ -83,7 +88,7 @@ func (t *task) decide(want wish) (*plan.Plan, error) {
 	}
 	// One look at a JobManager that is busy, or electing a leader, must not make the job pass for sick or stateless.
 	if t.Resource != nil && t.REST != nil && !t.Flink.Answered && !t.Flink.Closed() && !t.Held("silent", true, 3*time.Second) {
-		return nil, plan.ErrStarting
+		return nil, state.ErrTooEarly
 	}
 	return plan.Decide(t.Observation, request)
 }
@@ -116,7 +121,7 @@ func (t *task) vet(ctx context.Context) error {
 	}
 	checks = append(checks, t.checkGuests, t.checkRoom)
 	// A pod is worth its time only once the cheap checks have passed, and a dry run may create none.
-	for _, round := range [][]func(context.Context) error{checks, {t.rehearse, t.checkStatePath}} {
+	for _, round := range [][]func(context.Context) error{checks, {t.rehearse}} {
 		errs := make([]error, len(round))
 		var group errgroup.Group
 		for i, check := range round {
@@ -183,40 +188,4 @@ func (t *task) rehearse(ctx context.Context) error {
 	warning, err := probe.Rehearse(ctx, t.client, t.Op.To, pullSecrets)
 	t.warn("%s", warning)
 	return err
-}
-
-// checkStatePath looks for state that was chosen beforehand, since the job's present state goes before Flink reads it.
-func (t *task) checkStatePath(ctx context.Context) error {
-	state := t.Op.State
-	justTaken := !state.Taken.IsZero() && t.Now.Sub(state.Taken) < time.Hour
-	pods := t.clusterManifest(ctx)
-	if t.Op.Stop != record.Discard || !starts(t.Op) || state.Path == "" || justTaken || pods == nil {
-		return nil
-	}
-	switch exists, known := probe.Exists(ctx, t.client, pods, state.Path); {
-	case known && !exists:
-		return outcome.Refused.Errorf(outcome.StateUnreadable, "there is no complete savepoint or checkpoint at %s", state.Path)
-	case !known:
-		t.warn("whether %s exists cannot be told before the job starts from it", state.Path)
-	}
-	return nil
-}
-
-// clusterManifest describes the pods that the job runs in: its own manifest, or that of its session cluster.
-func (t *task) clusterManifest(ctx context.Context) *manifest.Resource {
-	job := t.Resource
-	if t.Op != nil {
-		job = t.Op.To
-	}
-	switch {
-	case !job.IsSessionJob():
-		return job
-	case t.Host != nil:
-		return t.Host
-	}
-	host := manifest.Ref{Kind: manifest.Deployment, Namespace: t.Ref.Namespace, Name: job.ClusterName()}
-	if stored, err := record.NewStore(t.client, host).Load(ctx); err == nil && stored.Instance != nil {
-		return stored.Instance.Manifest
-	}
-	return nil
 }

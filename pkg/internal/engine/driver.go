@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"kubectl-flink/pkg/internal/driver"
+	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/health"
 	"kubectl-flink/pkg/internal/kube"
 	"kubectl-flink/pkg/internal/manifest"
@@ -19,6 +20,11 @@ type Driver interface {
 	Stored(o *health.Observation, custom *manifest.Resource) *manifest.Resource
 	// Look fills in Control from Resource and Record, and names the cluster that the job runs on. It is pure.
 	Look(o *health.Observation) (cluster string)
+
+	// Defaults are the settings that the controller gives a job whose manifest has none. They are nil where unknown.
+	Defaults(ctx context.Context, job *manifest.Resource) flinkconf.Config
+	// NoteEnd is called when Flink shows that the job has ended by itself, so that it stays ended.
+	NoteEnd(ctx context.Context, w *driver.Work) error
 
 	// Check finds what would keep Op from being carried out. It changes nothing.
 	Check(ctx context.Context, w *driver.Work) error

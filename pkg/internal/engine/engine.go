@@ -30,6 +30,8 @@ type Engine struct {
 	fleet  *fleet
 	// visiting is set for work on a session cluster's jobs, which is part of an operation on the cluster.
 	visiting bool
+	// precedesWork is set for the trial before a real run, which must see the storage as that will.
+	precedesWork bool
 }
 
 // New returns an engine for one command.
@@ -47,7 +49,7 @@ func (e *Engine) with(change func(*Options)) *Engine {
 // trial is a copy of the engine that only checks, and says nothing.
 func (e *Engine) trial() *Engine {
 	derived := e.with(func(o *Options) { o.DryRun = ServerDryRun })
-	derived.reporter = silence{}
+	derived.reporter, derived.precedesWork = silence{}, e.options.DryRun == NoDryRun || e.precedesWork
 	return derived
 }
 

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,6 +15,7 @@ import (
 	"kubectl-flink/pkg/internal/manifest"
 	"kubectl-flink/pkg/internal/outcome"
 	"kubectl-flink/pkg/internal/record"
+	"kubectl-flink/pkg/internal/state"
 )
 
 // finishDelete does for a resource that is being deleted what its operator would have done. The finalizer goes last,
@@ -92,11 +94,33 @@ func (t *task) saveWhatCanBeSaved(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
+			t.Op.State = record.State{Path: t.result.Savepoint}
+			t.Storage.Confirmed = t.result.Savepoint
 			return t.save(ctx)
 		}
 	}
-	t.noteSavepoint(t.NewestState())
+	if err := t.await(ctx, findLastState()); err != nil {
+		return err
+	}
 	return t.save(ctx)
+}
+
+// findLastState refuses nothing, since the resource is going whatever we do. What it cannot find, the next deploy looks for.
+func findLastState() step {
+	return step{name: "state", depth: withFlink, quiet: true, advance: func(t *task, _ context.Context) (driver.Progress, error) {
+		if t.Resource == nil || !t.Resource.HasJob() {
+			return driver.Progress{Done: true}, nil
+		}
+		last, err := state.LastKnown(t.Evidence())
+		if _, needed := errors.AsType[*state.Need](err); needed {
+			return driver.Progress{}, err
+		}
+		if err != nil {
+			t.warn("no state of %s is put on record: %v", t.Ref.Name, err)
+		}
+		t.noteSavepoint(last)
+		return driver.Progress{Done: true}, nil
+	}}
 }
 
 // endJob cancels a session job, which would otherwise run on with nobody to manage it.

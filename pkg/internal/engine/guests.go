@@ -28,7 +28,7 @@ func (t *task) guests(ctx context.Context) (guests []*health.Observation, strang
 		return nil, nil, err
 	}
 	for _, job := range all {
-		if job.Cluster.Name == t.Ref.Name {
+		if job.Cluster.Name == t.Ref.Name && job.Resource != nil {
 			guests = append(guests, job.Observation)
 		}
 	}
@@ -77,7 +77,7 @@ func (t *task) checkGuests(ctx context.Context) error {
 		if removes {
 			act = (*Engine).Delete
 		}
-		if removes || runs(guest) {
+		if removes || t.runs(guest) {
 			if err := guestFailure(act(t.forGuests().trial(), ctx, guest.Ref)); err != nil {
 				return err
 			}
@@ -99,8 +99,22 @@ func (t *task) inUse(blockers []string, byHand bool) error {
 	return outcome.Refused.Errorf(outcome.SessionInUse, "session cluster %s still has %s: %s", t.Ref.Name, strings.Join(blockers, ", "), advice)
 }
 
-func runs(guest *health.Observation) bool {
-	return !guest.Resource.IsSuspended() && guest.Control.JobState != flinkrest.Finished && guest.Resource.GetDeletionTimestamp() == nil
+// runs is false for a job that has finished, and for one that the cluster has forgotten, which may have.
+func (t *task) runs(guest *health.Observation) bool {
+	if guest.Resource.IsSuspended() || guest.Control.JobState == flinkrest.Finished || guest.Resource.GetDeletionTimestamp() != nil {
+		return false
+	}
+	job := t.jobOf(guest)
+	// A job that a command is stopping shows as finished too.
+	return guest.Record.Operation != nil || job != nil && job.State != flinkrest.Finished || job == nil && (!t.Flink.Answered || !guest.Control.Applied || !guest.Control.Started)
+}
+
+// jobOf is the cluster's word on a guest, or nil.
+func (t *task) jobOf(guest *health.Observation) *flinkrest.Job {
+	if at := slices.IndexFunc(t.Flink.Jobs, func(job flinkrest.Job) bool { return job.ID == guest.Control.JobID }); at >= 0 {
+		return &t.Flink.Jobs[at]
+	}
+	return nil
 }
 
 func guestFailure(result Result) error {
@@ -124,8 +138,15 @@ func suspendGuests() step {
 			return driver.Progress{}, err
 		}
 		for _, guest := range guests {
-			if runs(guest) && !slices.Contains(t.Op.Guests, guest.Ref.Name) {
+			switch job := t.jobOf(guest); {
+			case slices.Contains(t.Op.Guests, guest.Ref.Name):
+			case t.runs(guest):
 				t.Op.Guests = append(t.Op.Guests, guest.Ref.Name)
+			case job != nil && job.State.Ended() && !guest.Control.Stopped && !guest.Control.JobState.Ended():
+				// Only this JobManager knows.
+				if err := t.visit(ctx, guest.Ref.Name, (*Engine).rememberEnd); err != nil {
+					return driver.Progress{}, err
+				}
 			}
 		}
 		return t.visitGuests(ctx, (*Engine).Suspend, "suspended")

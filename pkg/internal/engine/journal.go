@@ -1,14 +1,10 @@
 package engine
 
 import (
-	"cmp"
 	"context"
-	"maps"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"kubectl-flink/pkg/internal/health"
 	"kubectl-flink/pkg/internal/kube"
 	"kubectl-flink/pkg/internal/manifest"
 	"kubectl-flink/pkg/internal/outcome"
@@ -131,61 +127,4 @@ func (t *task) reviewJournal() {
 
 func pinTo(live *manifest.Resource) record.Pin {
 	return record.Pin{UID: live.GetUID(), Generation: live.GetGeneration(), Digest: plan.Digest(live), Removing: live.GetDeletionTimestamp() != nil}
-}
-
-// noteLive puts a spec that someone else deployed on record, so that there is a revision to go back to.
-func (t *task) noteLive() {
-	current := t.Record.Current()
-	if t.Resource == nil || t.Record.Operation != nil ||
-		current != nil && t.Record.Deleted.IsZero() && len(plan.Diff(current.Manifest, t.Resource).Restarting()) == 0 {
-		return
-	}
-	found := record.Revision{Time: t.Now, Verb: record.Found, Manifest: plan.Portable(t.Resource), State: t.Control.State}
-	if verdict := health.JudgeJob(t.Observation); verdict.Health == health.Healthy || verdict.Health == health.Finished || verdict.Health == health.Suspended {
-		found.Outcome = outcome.Succeeded
-	}
-	t.noteRun(t.Record.AddRevision(found))
-	t.Record.Deleted = time.Time{}
-}
-
-// noteRun ties a revision to the run of the job that is in sight.
-func (t *task) noteRun(revision *record.Revision) {
-	revision.JobID = cmp.Or(t.Control.JobID, revision.JobID)
-	if job := t.Flink.Job; job != nil {
-		revision.JobID, revision.JobStarted = job.ID, int64(job.StartTime)
-	}
-	if deployment := t.Cluster.JobManagerDeployment(); deployment != nil {
-		revision.ClusterUID = deployment.UID
-	}
-}
-
-// openRevision gives the operation's manifest its number, once.
-func (t *task) openRevision() *record.Revision {
-	op := t.Op
-	if op.Revision != 0 {
-		return t.Record.Revision(op.Revision)
-	}
-	revision := record.Revision{Time: t.Now, Verb: op.Verb, By: op.By, Manifest: op.To, State: op.State, Inputs: map[string]string{}}
-	if previous := t.Record.Current(); previous != nil {
-		maps.Copy(revision.Inputs, previous.Inputs)
-		if op.Action == record.Amend || op.Action == record.Resize {
-			revision.State, revision.Outcome, revision.Cause = previous.State, previous.Outcome, previous.Cause
-			revision.JobID, revision.JobStarted, revision.ClusterUID = previous.JobID, previous.JobStarted, previous.ClusterUID
-		}
-	}
-	maps.Copy(revision.Inputs, op.Inputs)
-	op.Revision = t.Record.AddRevision(revision).Number
-	return t.Record.Current()
-}
-
-// noteSavepoint remembers the state that a stop left in storage.
-func (t *task) noteSavepoint(state record.State) {
-	if state.Path == "" || state.HA {
-		return
-	}
-	taken := state.Taken
-	if taken.IsZero() {
-		taken = t.Now
-	}
-	t.Record.AddSavepoint(record.Savepoint{Path: state.Path, Time: taken, Verb: t.verb, Revision: t.Record.CurrentNumber()})
 }

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"maps"
 	"time"
 
 	"kubectl-flink/pkg/internal/flinkconf"
@@ -22,6 +23,9 @@ const (
 type flinkSession struct {
 	rest   *flinkrest.Client
 	config flinkconf.Config
+	// program is how the job with the id programOf checkpoints.
+	program   flinkconf.Config
+	programOf string
 	// state is the job's last change of state, and stateSeen when we first saw it.
 	state       flinkrest.Millis
 	stateSeen   time.Time
@@ -60,7 +64,17 @@ func (o *observer) askFlink(ctx context.Context, seen *health.Observation) {
 	ctx, giveUp := context.WithCancel(ctx)
 	defer giveUp()
 	answered := make(chan health.Flink)
-	go func() { answered <- o.flink.ask(ctx, seen) }()
+	go func() {
+		view := o.flink.ask(ctx, seen)
+		// Only a writer decides anything by these.
+		if !o.follows && view.Checkpoints != nil {
+			view.Program, view.Err = o.flink.askProgram(ctx, view)
+		}
+		if view.Err != nil {
+			view = health.Flink{Err: view.Err}
+		}
+		answered <- view
+	}()
 	for {
 		select {
 		case seen.Flink = <-answered:
@@ -108,6 +122,20 @@ func (s *flinkSession) ask(ctx context.Context, seen *health.Observation) health
 		return health.Flink{Err: err}
 	}
 	return view
+}
+
+func (s *flinkSession) askProgram(ctx context.Context, view health.Flink) (flinkconf.Config, error) {
+	if id := view.Job.ID; s.programOf != id {
+		program, err := s.rest.CheckpointSettings(ctx, id)
+		if flinkrest.Transient(err) {
+			return nil, err
+		}
+		s.program, s.programOf = program, id
+	}
+	program := flinkconf.Config{}
+	maps.Copy(program, s.program)
+	maps.Copy(program, view.Checkpoints.Location(view.Job.ID))
+	return program, nil
 }
 
 func (s *flinkSession) settled(job *flinkrest.Job) bool {

@@ -46,8 +46,9 @@ type observer struct {
 	// masked is the generation whose credentials are known to the masking.
 	masked int64
 
-	flink flinkSession
-	pods  podEvidence
+	settings settingsRead
+	flink    flinkSession
+	pods     podEvidence
 }
 
 // watch starts observing a job, until ctx ends. The observer follows the record unless it is given one of its own.
@@ -112,6 +113,11 @@ func (o *observer) look(ctx context.Context, how depth) (*health.Observation, er
 		o.askFlink(ctx, seen)
 		o.gatherEvidence(ctx, seen)
 	}
+	seen.HAUnseen = o.mirror.Hidden(kube.ConfigMaps) != nil
+	if how == fromSource {
+		o.readSettings(ctx, seen, !seen.Flink.Answered)
+	}
+	o.settings.addTo(seen)
 	seen.Now = time.Now()
 	return seen, ctx.Err()
 }

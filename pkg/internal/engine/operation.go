@@ -5,9 +5,11 @@ import (
 	"slices"
 	"time"
 
+	"kubectl-flink/pkg/internal/health"
 	"kubectl-flink/pkg/internal/outcome"
 	"kubectl-flink/pkg/internal/plan"
 	"kubectl-flink/pkg/internal/record"
+	"kubectl-flink/pkg/internal/state"
 )
 
 // stepsOf is the story of each action.
@@ -83,6 +85,9 @@ func (t *task) begin(planned *plan.Plan) {
 	op := t.Op
 	t.proof = proof{}
 	op.Again, op.Failed = t.options.CommandLine, false
+	if !t.Midway() && op.Revision == 0 {
+		op.Before.Holder, op.Before.Reached = health.Holder(t.Cluster), t.NewestState()
+	}
 	if planned.Continues {
 		return
 	}
@@ -96,7 +101,7 @@ func (t *task) begin(planned *plan.Plan) {
 		t.proof.wasDown = true
 	}
 	t.Record.Driver, t.Record.Operation = t.Driver, op
-	if op.Action == record.Remove {
+	if op.Action == record.Remove && !op.Provisional {
 		t.noteSavepoint(op.State)
 	}
 }
@@ -125,10 +130,11 @@ func (t *task) complete(ctx context.Context) error {
 	t.Record.Operation = nil
 	switch revision := t.Record.Current(); {
 	case op.Action == record.Remove:
-		if op.From == nil && !t.Record.Deleted.IsZero() {
-			t.result.Outcome = outcome.Unchanged
+		unaccounted := op.State.Empty() && op.Stop != record.Discard && !t.options.NoSavepoint
+		if op.From == nil && t.Record.StandsDeleted() {
+			t.result.Outcome, t.Record.Unaccounted = outcome.Unchanged, t.Record.Unaccounted && unaccounted
 		} else {
-			t.Record.Deleted = t.Now
+			t.Record.Deleted, t.Record.Unaccounted = t.Now, unaccounted
 		}
 	case op.Action == record.Halt || revision == nil:
 	case op.To.IsSuspended() && op.Action != record.Create:
@@ -164,9 +170,14 @@ func (t *task) canRollBack() bool {
 func (t *task) rollBack(ctx context.Context, failure *outcome.Error) error {
 	failed, savepoint, summary := t.Record.CurrentNumber(), t.result.Savepoint, t.result.Summary
 	t.deadline.renew(t.options.Timeout)
+	occasion := plan.AfterFailure
+	if t.proof.launched {
+		occasion = plan.AfterOwnFailure
+	}
+	t.Storage = state.Storage{Confirmed: t.Storage.Confirmed}
 	t.Engine = t.with(func(o *Options) { o.Choices = plan.Choices{IgnoreOwner: o.IgnoreOwner} })
 	err := t.carryOut(ctx, func(t *task) (plan.Request, error) {
-		request, err := plan.Rollback(t.Observation, 0, plan.AfterFailure)
+		request, err := plan.Rollback(t.Observation, 0, occasion)
 		request.Verb = record.Rollback
 		return request, err
 	})

@@ -27,6 +27,12 @@ type proof struct {
 	pods    int
 	lastUp  time.Time
 	wasDown bool
+	// cleared means that the stop was found to cost no state, and relisted that the storage is looked at anew after it.
+	cleared, relisted bool
+	// launched means that this very command has started the job.
+	launched bool
+	// dropped says what of the state the new job had no use for.
+	dropped string
 	// withdrawn means that the old spec was put back.
 	withdrawn bool
 
@@ -58,6 +64,10 @@ func verify() step {
 			return t.verifySession()
 		}
 		progress, err := t.verifyState()
+		if revision := t.Record.Revision(t.Op.Revision); progress.Done && err == nil && revision != nil && starts(t.Op) {
+			t.noteRun(revision)
+			t.nameDroppedState(ctx, revision)
+		}
 		if op := t.Op; progress.Done && !op.Down.IsZero() && !t.proof.wasDown {
 			t.result.DowntimeSeconds = seconds(t.Now.Sub(op.Down))
 		}

@@ -17,7 +17,7 @@ import (
 	"kubectl-flink/pkg/internal/record"
 )
 
-const overridesKey = "pipeline.jobvertex-parallelism-overrides"
+var overridesKey = flinkconf.VertexOverrides[0]
 
 // Scale changes a job's parallelism, in place where Flink can, and reports what it really runs at.
 func (e *Engine) Scale(ctx context.Context, ref manifest.Ref, parallelism int) Result {

@@ -12,8 +12,10 @@ import (
 	"kubectl-flink/pkg/internal/health"
 	"kubectl-flink/pkg/internal/kube"
 	"kubectl-flink/pkg/internal/manifest"
+	"kubectl-flink/pkg/internal/outcome"
 	"kubectl-flink/pkg/internal/probe"
 	"kubectl-flink/pkg/internal/record"
+	"kubectl-flink/pkg/internal/state"
 )
 
 func prepare() step {
@@ -29,6 +31,10 @@ func stop() step {
 		if t.Resource != nil && t.Up() {
 			t.proof.lastUp = t.Now
 		}
+		t.watchForLoss()
+		if err := t.mayStop(); err != nil {
+			return driver.Progress{}, err
+		}
 		progress, err := t.driver().Stop(ctx, &t.Work)
 		if err != nil || !progress.Done {
 			return progress, err
@@ -36,8 +42,7 @@ func stop() step {
 		if op.Down.IsZero() {
 			op.Down = t.proof.lastUp
 		}
-		t.noteSavepoint(op.State)
-		return progress, nil
+		return t.afterStop(ctx, progress)
 	}}
 }
 
@@ -64,7 +69,13 @@ func tearDown() step {
 		}
 		if parts := t.OwnParts(); len(parts) > 0 {
 			t.noteOld()
+			if err := t.MayDestroy(state.RemoveCluster); err != nil {
+				return driver.Progress{}, err
+			}
 			return t.awaitingEnd(parts), t.driver().TearDown(ctx, &t.Work)
+		}
+		if err := t.settle(ctx); err != nil {
+			return driver.Progress{}, err
 		}
 		// A checkpoint in the HA data would outrank the savepoint.
 		if !t.Op.State.HA {
@@ -110,6 +121,12 @@ func (t *task) readCluster(ctx context.Context) error {
 
 func (t *task) dropHAData(ctx context.Context) ([]kube.Part, error) {
 	left := t.Cluster.HAData()
+	if len(left) == 0 {
+		return nil, nil
+	}
+	if err := t.MayDestroy(state.DeleteHAData); err != nil {
+		return left, err
+	}
 	for _, part := range left {
 		err := t.client.Delete(ctx, part.Resource, part, metav1.DeletePropagationBackground)
 		if apierrors.IsForbidden(err) && !t.Cluster.HasJobHAData() {
@@ -129,8 +146,13 @@ func start() step {
 			t.noteOld()
 		}
 		if op.Sequenced && !t.Control.Applied && t.Up() {
-			op.Down = t.Now
+			op.Down, t.proof.lastUp = t.Now, t.Now
 		}
+		if op.Action == record.Delegate && t.ranAgain() && slices.Contains(op.Old, t.Cluster.JobManagerDeployment().UID) {
+			return driver.Progress{}, outcome.Failed.Errorf(outcome.JobRewound, "the JobManager restarted during the stop, and without HA it "+
+				"runs the job again from where it was last started").Then(t.Ref.Command("status"))
+		}
+		t.proof.launched = t.proof.launched || op.Revision == 0
 		revision := t.openRevision()
 		progress, err := t.driver().Start(ctx, &t.Work)
 		if err != nil || !progress.Done {
@@ -142,10 +164,13 @@ func start() step {
 				return driver.Awaiting("%s to go", health.Leftovers(old, t.Now)), nil
 			}
 			if op.Stop != record.Discard {
-				t.noteSavepoint(op.State)
+				t.noteLeft()
 			}
 		}
-		revision.State = op.State
+		// The direct driver has the job's id on record already, and its Control is from before this start.
+		if revision.State = op.State; t.Record.Instance == nil && !op.To.IsSuspended() {
+			t.noteJob(revision)
+		}
 		return driver.Done("revision %d", revision.Number), nil
 	}}
 }
@@ -172,6 +197,9 @@ func tidy() step {
 func remove() step {
 	return step{name: record.StepRemove, depth: withFlink, advance: func(t *task, ctx context.Context) (driver.Progress, error) {
 		t.noteOld()
+		if err := t.mayStop(); err != nil {
+			return driver.Progress{}, err
+		}
 		left, err := t.driver().Remove(ctx, &t.Work)
 		if err == nil && len(left)+len(t.OwnParts()) == 0 && t.Ref.Kind == manifest.Deployment {
 			if err = t.readCluster(ctx); err == nil && len(t.OwnParts()) == 0 {
@@ -185,6 +213,9 @@ func remove() step {
 		}
 		if err != nil || len(left) > 0 {
 			return t.awaitingEnd(left), err
+		}
+		if err := t.settle(ctx); err != nil {
+			return driver.Progress{}, err
 		}
 		if op := t.Op; op.ToDriver != "" {
 			t.Record.Driver, op.Pin = op.ToDriver, record.Pin{}

@@ -5,12 +5,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"kubectl-flink/pkg/internal/health"
 	"kubectl-flink/pkg/internal/outcome"
 	"kubectl-flink/pkg/internal/plan"
 	"kubectl-flink/pkg/internal/record"
+	"kubectl-flink/pkg/internal/state"
 )
 
 const nothingChanged = "Nothing was changed."
@@ -18,7 +18,7 @@ const nothingChanged = "Nothing was changed."
 // seekConsent asks before a delete, and before a job's state is turned back.
 func (t *task) seekConsent(ctx context.Context, planned *plan.Plan) error {
 	switch op := t.Op; {
-	case op.Action == record.Remove && (op.From != nil || t.options.Purge):
+	case op.Action == record.Remove && (op.From != nil || t.options.Purge || t.Evidence().HA.Checkpoint > 0):
 		return t.confirm(ctx, "Delete %s in namespace %s (%s)?", t.Ref.Name, t.Ref.Namespace, planned.Summary)
 	case t.verb == record.Unstick:
 		return t.confirm(ctx, "Repair %s (%s)?", t.Ref.Name, planned.Summary)
@@ -54,11 +54,11 @@ func (t *task) summarizeSuccess() {
 		if last := t.Record.LastSavepoint(); last != nil {
 			t.say("%s is deleted. Its last savepoint is %s", name, last.Path)
 		}
-	case op.To.IsSuspended() && (op.Action == record.Create || !t.Control.Started):
+	case op.To.IsSuspended() && (op.Action == record.Create || !t.Control.Started && op.State.Empty()):
 		t.say("%s is created, and has never been started.", name)
 		t.result.Next = []string{t.Ref.Command("resume")}
 	case op.To.IsSuspended():
-		t.say("%s is suspended. %s", name, whereabout(op.State))
+		t.say("%s is suspended. %s", name, t.whereabouts("Its state"))
 		t.result.Next = []string{t.Ref.Command("resume")}
 	case op.Action == record.Prove:
 		t.say("%s is unchanged, and %s.", name, doing)
@@ -91,19 +91,17 @@ func (t *task) origin() string {
 	case op.State.Empty():
 		return " It started without state."
 	case op.Stop == record.Discard && !op.State.Taken.IsZero():
-		return " It went back to " + health.Describe(op.State, t.Now)
+		return " It went back to " + health.Describe(op.State, t.Now) + t.proof.dropped
 	}
-	return " Its state came from " + cmp.Or(t.result.RestoredFrom, health.Describe(op.State, t.Now))
+	return " Its state came from " + cmp.Or(t.result.RestoredFrom, health.Describe(op.State, t.Now)) + t.proof.dropped
 }
 
-func whereabout(state record.State) string {
-	switch {
-	case state.Empty():
+// whereabouts is a sentence on the operation's state, which the subject names.
+func (t *task) whereabouts(subject string) string {
+	if t.Op.State.Empty() {
 		return "No state was kept."
-	case state.HA:
-		return "Its state is safe in its HA data."
 	}
-	return "Its state is safe in " + state.Path
+	return subject + " " + state.Whereabouts(t.Evidence(), state.SourceOf(t.Op))
 }
 
 func (t *task) summarizeRollback(failed int) {
@@ -115,25 +113,33 @@ func (t *task) summarizeFailure(failure *outcome.Error, handed bool) {
 	op, name := t.Op, t.Ref.Name
 	t.noteResultState()
 	up := t.Resource != nil && t.Up()
-	state := ""
+	where, subject := "", "Its state"
+	if up || t.Flink.Checkpoints.Newest() != nil && t.Evidence().Flink.Made && op.Revision != 0 {
+		subject = "The state that it was to start from"
+	}
 	if op.To.HasJob() && !op.State.Empty() && (op.Step != record.StepStop || t.Control.Stopped && !op.Failed) {
-		state = " " + whereabout(op.State)
+		where = " " + t.whereabouts(subject)
 	}
 	switch {
 	case failure.Outcome == outcome.Superseded:
-		t.say("This command has stopped working on %s.%s", name, state)
+		t.say("This command has stopped working on %s.%s", name, where)
 	case handed:
-		t.say("The new spec is written, and the operator carries on. Nothing has proven that %s comes up.%s", name, state)
+		t.say("The new spec is written, and the operator carries on. Nothing has proven that %s comes up.%s", name, where)
 	case op.Step == record.StepRemove:
-		t.say("%s is not yet gone.%s", name, state)
+		t.say("%s is not yet gone.%s", name, where)
 	case op.Step == record.StepStop && t.Flink.Checkpoints.SavepointUnderWay():
 		t.say("%s is taking its savepoint, and will be down once that is done.", name)
+	case t.Resource != nil && t.ranAgain() && (op.Step == record.StepStop || failure.Code == outcome.JobRewound):
+		t.say("%s has lost its JobManager, and without HA the next one runs it from where it was last started.", name)
+		if reached := op.Before.Reached; !reached.Empty() {
+			t.result.Summary += " Before that it had got at least as far as " + health.Describe(reached, t.Now)
+		}
 	case up && op.Revision == 0 && op.Action != record.Prove:
 		t.say("%s is still running as it was.", name)
 	case up || failure.Code == outcome.JobRestarted:
-		t.say("%s is up, but not proven.%s", name, strings.Replace(state, "Its state", "The state that it was to start from", 1))
+		t.say("%s is up, but not proven.%s", name, where)
 	case t.proof.withdrawn:
-		t.say("%s is not running. Its old spec is back, and nothing will start it empty.", name)
+		t.say("%s is not running. Its old spec is back.", name)
 		if newest := t.NewestState(); !newest.Empty() {
 			t.result.Summary += " Its newest state is " + health.Describe(newest, t.Now)
 		}
@@ -141,7 +147,7 @@ func (t *task) summarizeFailure(failure *outcome.Error, handed bool) {
 	case op.Step == record.StepStop && op.Stop == record.WithSavepoint && !op.Failed && len(health.Going(t.OwnParts())) > 0:
 		t.say("%s is not running. The operator names its savepoint once the old cluster is gone.", name)
 	default:
-		t.say("%s is not running.%s", name, state)
+		t.say("%s is not running.%s", name, where)
 	}
 	if t.Record.Operation == op && !op.Failed && op.Again != "" {
 		failure.Next = append(failure.Next, op.Again)

@@ -16,6 +16,7 @@ import (
 	"kubectl-flink/pkg/internal/manifest"
 	"kubectl-flink/pkg/internal/outcome"
 	"kubectl-flink/pkg/internal/record"
+	"kubectl-flink/pkg/internal/state"
 )
 
 // Only Flink is polled. A step that has gone on for a while is in no hurry.
@@ -38,6 +39,8 @@ type task struct {
 
 	mu     sync.Mutex // Drivers warn from their own goroutines.
 	result Result
+	// wanted is the manifest that the user asks for, from before there is an operation.
+	wanted *manifest.Resource
 	// awaited is what the current step last waited for.
 	awaited string
 	proof   proof
@@ -154,7 +157,12 @@ func (t *task) until(ctx context.Context, s step, began time.Time) (string, erro
 		if err == nil {
 			progress, err = s.advance(t, ctx)
 		}
+		need, needed := errors.AsType[*state.Need](err)
 		switch {
+		case needed:
+			t.waiting(s.name, "a look at the job's storage")
+			t.inspect(ctx, need)
+			continue
 		case err == nil && progress.Done:
 			return progress.Note, nil
 		case ctx.Err() != nil:
@@ -207,6 +215,9 @@ func (t *task) observe(ctx context.Context, how depth) error {
 	t.Observation, t.REST = seen, t.observer.flink.rest
 	if t.Op != nil && t.Op == t.Record.Operation && t.Driver == record.Operator {
 		return holdPin(&t.Op.Pin, t.Resource, t.Ref)
+	}
+	if t.endedByItself() && t.store != nil && !t.result.DryRun {
+		return t.driver().NoteEnd(ctx, &t.Work)
 	}
 	return nil
 }

@@ -13,12 +13,13 @@ import (
 	"kubectl-flink/pkg/internal/record"
 )
 
-// Wait proves a condition, whoever brought it about. It writes nothing.
+// Wait proves a condition, whoever brought it about. It changes nothing, but keeps a job that it has seen end from running again.
 func (e *Engine) Wait(ctx context.Context, ref manifest.Ref, awaited Awaited) Result {
 	s := subject{verb: record.Wait, ref: ref, file: awaited.Manifest, readOnly: true}
 	s.mayBeAbsent = awaited.For == UntilDeleted || awaited.Image != "" || awaited.Manifest != nil
 	return e.perform(ctx, s, func(t *task, ctx context.Context) error {
 		t.Op = &record.Operation{Verb: record.Wait, Action: record.Prove}
+		defer t.passOnEnd(ctx)
 		if awaited.For == UntilDeleted {
 			return t.conclude(t.run(ctx, gone()), "is gone")
 		}
@@ -47,6 +48,16 @@ func (e *Engine) Wait(ctx context.Context, ref manifest.Ref, awaited Awaited) Re
 		}
 		return t.conclude(nil, reached)
 	})
+}
+
+// passOnEnd does so only where it may write, and nobody else is at work: whoever is sees the end too.
+func (t *task) passOnEnd(ctx context.Context) {
+	if t.Observation == nil || !t.endedByItself() || t.Control.JobState.Ended() || t.Record.Instance == nil {
+		return
+	}
+	quiet := t.with(func(o *Options) { o.Timeout, o.TimeoutIsAbsolute = abortBudget, true })
+	quiet.reporter = silence{}
+	quiet.rememberEnd(ctx, t.Ref)
 }
 
 func (t *task) conclude(err error, reached string) error {

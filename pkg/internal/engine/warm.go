@@ -100,6 +100,7 @@ func handOver() step {
 		if err := t.observeStandby(ctx, objectsOnly); err != nil {
 			return driver.Progress{}, err
 		}
+		t.proof.launched = true
 		revision := t.openRevision()
 		progress, err := t.warmer().HandOver(ctx, &t.Work, &t.idle.Work)
 		if progress.Done {

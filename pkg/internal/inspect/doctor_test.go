@@ -2,7 +2,6 @@ package inspect
 
 import (
 	"errors"
-	"maps"
 	"strings"
 	"testing"
 	"time"
@@ -98,18 +97,6 @@ func TestJudgements(t *testing.T) {
 		}
 		if (got.Result == Fail || got.Result == Warn) && got.Fix == "" || (got.Result == Fail) != (got.Code != "") {
 			t.Errorf("%s: %+v lacks a fix or a code", name, got)
-		}
-	}
-}
-
-func TestParseConfig(t *testing.T) {
-	data := map[string]string{
-		flinkconf.LegacyFile: "a.b: old\n# a.c: hidden\na.b: legacy # why\n",
-		flinkconf.StandardFile:       "a.b: old\na:\n  b: nested\n",
-	}
-	for want, items := range map[string][]corev1.KeyToPath{"legacy": nil, "nested": {{Key: flinkconf.StandardFile, Path: flinkconf.StandardFile}}} {
-		if got, err := parseConfig(data, items); err != nil || !maps.Equal(got, flinkconf.Config{"a.b": want}) {
-			t.Errorf("got %v, %v; want only a.b: %s", got, err, want)
 		}
 	}
 }

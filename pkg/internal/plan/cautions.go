@@ -14,29 +14,25 @@ func (p *planner) cautions() {
 	if !op.To.HasJob() || op.Action == record.Prove || op.Action == record.Remove {
 		return
 	}
-	config := op.To.Config()
+	config := p.SettingsFor(op.To)
 	edited := slices.Contains(p.changes, "job.initialSavepointPath")
 	if current := p.Record.Current(); current != nil {
 		edited = edited || slices.Contains(Diff(current.Manifest, op.To), "job.initialSavepointPath")
 	}
 	if initial := op.To.Text("job", "initialSavepointPath"); initial != "" && initial != op.State.Path && p.Control.Started && edited {
-		p.warn("job.initialSavepointPath counts only when a job is created; to start from it now: %s", p.Ref.Command("restore", "--from", initial))
+		p.warnOfInitialPath(initial)
 	}
 	if op.From != nil && op.From.UpgradeMode().Stateful() && !op.To.UpgradeMode().Stateful() && op.Action == record.Amend {
 		p.warn("with no stateful job.upgradeMode, the next restart that anything else makes will drop the job's state")
 	}
-	if config.Get(flinkconf.RestorePath) != "" {
+	if op.To.Config().Get(flinkconf.RestorePath) != "" {
 		p.warn("%s in flinkConfiguration is overwritten or dropped at each start: use --from", flinkconf.RestorePath[1])
 	}
-	if op.Stop == record.WithSavepoint && config.Enabled("kubernetes.operator.job.drain-on-savepoint-deletion") {
+	if op.Stop == record.WithSavepoint && op.To.Config().Enabled(flinkconf.DrainOnStop[0]) {
 		p.warn("kubernetes.operator.job.drain-on-savepoint-deletion drains on every stop: all event-time timers fire before the savepoint")
 	}
-	if op.Stop == record.WithSavepoint && config.Enabled("kubernetes.operator.savepoint.dispose-on-delete") {
+	if op.Stop == record.WithSavepoint && config.Enabled(flinkconf.DisposeOnDelete) {
 		p.warn("with kubernetes.operator.savepoint.dispose-on-delete, the operator's clean-up deletes savepoints that a rollback may need")
-	}
-	if last := p.Record.Current(); op.Action == record.Create && op.State.Empty() && !p.AllowStateLoss && last != nil &&
-		last.Proven() && last.Manifest.UpgradeMode().Stateful() && p.Record.Deleted.IsZero() {
-		p.warn("a stateful job of this name was deleted by other means, with no savepoint on record; this one starts empty")
 	}
 	if restores := op.Stop == record.WithSavepoint || !op.State.Empty(); !restores || op.To.IsSuspended() {
 		return
@@ -47,4 +43,8 @@ func (p *planner) cautions() {
 	if strings.EqualFold(config.Get(flinkconf.ClaimMode), "claim") {
 		p.warn("in CLAIM mode Flink may delete the savepoint that the job starts from, which a rollback would need")
 	}
+}
+
+func (p *planner) warnOfInitialPath(path string) {
+	p.warn("job.initialSavepointPath counts only when a job is created; to start from it now: %s", p.Ref.Command("restore", "--from", path))
 }

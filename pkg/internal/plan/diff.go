@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/manifest"
 )
 
@@ -100,7 +101,7 @@ func flatten(flat map[string]string, path string, value any) {
 func (c Changes) Restarting() Changes {
 	return slices.DeleteFunc(slices.Clone(c), func(path string) bool {
 		if key, isConfig := strings.CutPrefix(path, configPrefix); isConfig {
-			return strings.HasPrefix(key, "kubernetes.operator.") || strings.HasPrefix(key, "job.autoscaler.") || key == "parallelism.default"
+			return !flinkconf.NeedsRestart(key)
 		}
 		switch path {
 		case "job.state", "job.upgradeMode", "job.initialSavepointPath", "job.allowNonRestoredState", "job.savepointRedeployNonce",

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/health"
 	"kubectl-flink/pkg/internal/manifest"
 	"kubectl-flink/pkg/internal/outcome"
@@ -17,16 +16,8 @@ func (p *planner) create() error {
 	if !op.To.HasJob() {
 		return nil
 	}
-	switch last := p.Record.LastSavepoint(); {
-	case p.State != nil:
-		op.State = *p.State
-	case p.midway() && !p.pending.State.Empty() && p.pending.Action != record.Remove:
-		op.State = p.pending.State
-	default:
-		op.State = record.State{Path: op.To.Text("job", "initialSavepointPath")}
-		if last != nil && !health.SamePath(last.Path, op.State.Path) && !p.AllowStateLoss && !p.wasAlwaysStateless() {
-			return p.refuseToForget(record.State{Path: last.Path, Taken: last.Time})
-		}
+	if _, err := p.resolve(); err != nil {
+		return err
 	}
 	if op.State.Path != "" {
 		p.Summary += "; state comes from " + op.State.Path
@@ -37,23 +28,9 @@ func (p *planner) create() error {
 	return nil
 }
 
-func (p *planner) refuseToForget(saved record.State) error {
-	refusal := outcome.Refused.Errorf(outcome.StateLoss, "a job of this name left its state in %s, and the new one would start from %s: "+
-		"pass --from with that path to carry on, or --allow-state-loss", health.Describe(saved, p.Now), health.Describe(p.Op.State, p.Now))
-	if p.Again == "" {
-		return refusal
-	}
-	return refusal.Then(p.Again + " " + manifest.CommandLine("--from", saved.Path))
-}
-
-func (p *planner) wasAlwaysStateless() bool {
-	last := p.Record.Current()
-	return last != nil && last.Manifest.UpgradeMode() == manifest.Stateless && p.Op.To.UpgradeMode() == manifest.Stateless
-}
-
 // guardName keeps a new cluster away from what is there under its name. What is being deleted is waited for instead.
 func (p *planner) guardName() error {
-	if p.Ref.Kind == manifest.SessionJob || p.midway() {
+	if p.Ref.Kind == manifest.SessionJob || p.Midway() {
 		return nil
 	}
 	for _, deployment := range p.Cluster.Deployments {
@@ -61,11 +38,33 @@ func (p *planner) guardName() error {
 			return outcome.Refused.Errorf(outcome.NameTaken, "a Flink cluster named %s exists, in Deployment %s, and is not this job's", p.Cluster.Name, deployment.Name)
 		}
 	}
-	if p.Cluster.HasJobHAData() && p.State == nil && !p.AllowStateLoss {
-		return outcome.Refused.Errorf(outcome.StateLoss, "an earlier cluster of this name left HA data, which points to its last checkpoint: %s; "+
-			"pass --from with that checkpoint or --allow-state-loss, and the HA data is removed", health.Leftovers(p.Cluster.HAData(), p.Now))
+	if p.Cluster.HasJobHAData() && !p.Op.To.HasJob() {
+		return p.guardSessionData()
 	}
 	return nil
+}
+
+// guardSessionData keeps a new session cluster from removing what an earlier one knew of its jobs.
+func (p *planner) guardSessionData() error {
+	if p.AllowStateLoss {
+		return nil
+	}
+	return outcome.Refused.Errorf(outcome.StateLoss, "an earlier cluster of this name left HA data, which points to the last checkpoints of its jobs: %s; "+
+		"pass --allow-state-loss, and the HA data is removed", health.Leftovers(p.Cluster.HAData(), p.Now))
+}
+
+// removeRemains deletes what is left of a job that is gone.
+func (p *planner) removeRemains() error {
+	op := p.Op
+	op.Action, p.Summary = record.Remove, "only what the job left behind is to go"
+	if !op.To.HasJob() {
+		return nil
+	}
+	source, err := p.resolve()
+	if source.Path != "" {
+		p.Summary += "; its state stays in " + health.Describe(source.State, p.Now)
+	}
+	return err
 }
 
 func (p *planner) remove() error {
@@ -78,33 +77,13 @@ func (p *planner) remove() error {
 	if err := p.guardOwner(); err != nil || !op.To.HasJob() {
 		return err
 	}
-	switch {
-	case p.takeOverStop():
-		if p.NoSavepoint {
-			op.Stop = record.Discard
-		}
-	case p.down():
-		op.State = p.restingState()
-	case p.NoSavepoint, p.Finished(), !p.hasState():
-		op.Stop = record.Discard
-		p.Summary += " without a savepoint"
-	case !p.Running():
-		// The newest state only goes on record here, and nothing starts from it.
-		state, err := p.stateOfSickJob("--no-savepoint")
-		op.Stop, op.State = record.Discard, state
+	switch source, err := p.resolve(); {
+	case err != nil:
 		return err
-	case p.lacksSavepointDirectory():
-		return outcome.Refused.Errorf(outcome.NoSavepointDirectory, "%s has state but no savepoint directory: set %s, or pass --no-savepoint",
-			p.Ref.Name, flinkconf.SavepointDir[1]).Then(p.Ref.Command("delete", "--no-savepoint"))
-	default:
-		op.Stop = record.WithSavepoint
+	case source.Stop == record.WithSavepoint:
 		p.Summary += " after a savepoint"
-	}
-	haDataGone := op.From.Config().KubernetesHA() && !p.Cluster.HasJobHAData()
-	if op.State.HA && !haDataGone && !p.NoSavepoint {
-		return outcome.Refused.Errorf(outcome.StateLoss, "the state of %s is in its HA data, which a delete removes: "+
-			"resume it so that it can take a savepoint, or pass --no-savepoint", p.Ref.Name).
-			Then(p.Ref.Command("resume"), p.Ref.Command("delete", "--no-savepoint"))
+	case source.Stop == record.Discard && source.Empty():
+		p.Summary += " without a savepoint"
 	}
 	return nil
 }

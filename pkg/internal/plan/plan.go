@@ -6,15 +6,15 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
+	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/health"
 	"kubectl-flink/pkg/internal/manifest"
 	"kubectl-flink/pkg/internal/outcome"
 	"kubectl-flink/pkg/internal/record"
+	"kubectl-flink/pkg/internal/state"
 )
-
-// ErrStarting means that the job is on its way up, so that it is too early to tell how it can be stopped.
-var ErrStarting = errors.New("the job is still starting")
 
 // ErrLeaving means that an operation was cut off while it made way for a new resource, and that the old one is still going.
 var ErrLeaving = errors.New("the resource is still being deleted")
@@ -32,6 +32,10 @@ type Request struct {
 	Restart string
 	// State is what to start from instead of the job's present state.
 	State *record.State
+	// Newest accepts the job's newest checkpoint, and Repairs whatever state of it is newest.
+	Newest, Repairs bool
+	// Storage is what has been seen of the job's storage.
+	Storage state.Storage
 	// InPlace says that Flink can make this change to the running job.
 	InPlace  bool
 	ToDriver record.Driver
@@ -47,6 +51,8 @@ type Plan struct {
 	Continues bool
 	Summary   string
 	Warnings  []string
+	// Unproven says what had to be taken on trust.
+	Unproven string
 }
 
 type planner struct {
@@ -54,8 +60,9 @@ type planner struct {
 	Request
 	Plan
 	// pending is the operation that was cut off, if any.
-	pending *record.Operation
-	changes Changes
+	pending  *record.Operation
+	changes  Changes
+	evidence state.Evidence
 }
 
 // Base is the manifest that a command without a file starts from, or nil where there is no such job.
@@ -70,9 +77,9 @@ func Base(o *health.Observation) *manifest.Resource {
 	return nil
 }
 
-// Decide plans a request. An operation in the record must still be valid for the job as it is.
+// Decide plans a request. Like state.Resolve, it may first need a look at the storage. An operation in the record must still be valid for the job as it is.
 func Decide(o *health.Observation, request Request) (*Plan, error) {
-	p := &planner{Observation: o, Request: request, pending: o.Record.Operation}
+	p := &planner{Observation: o, Request: request, pending: o.Record.Operation, evidence: state.Gather(o, request.Storage)}
 	if p.From != "" && p.State == nil {
 		p.State = &record.State{Path: p.From}
 	}
@@ -147,13 +154,12 @@ func (p *planner) brings(keysOf func(*manifest.Resource) map[string]string, to *
 func (p *planner) decide() error {
 	if p.Resource == nil {
 		if p.Verb == record.Delete {
-			p.Op.Action, p.Summary = record.Remove, "only what the job left behind is to go"
-			return nil
+			return p.removeRemains()
 		}
 		return p.create()
 	}
 	p.Op.From = Portable(p.Resource)
-	if p.midway() {
+	if p.Midway() {
 		p.Op.From = p.pending.From
 	}
 	if p.Verb == record.Delete {
@@ -175,40 +181,23 @@ func (p *planner) decide() error {
 	return p.guardOwner()
 }
 
-// midway reports whether an operation was cut off while the job was stopped, or stopping, on its behalf.
-func (p *planner) midway() bool {
-	op := p.pending
-	if op == nil || op.From == nil {
-		return false
-	}
-	return op.Step == record.StepStop || op.Step == record.StepTearDown ||
-		(op.Step == record.StepStart || op.Step == record.StepRemove) && (p.Resource == nil || p.Resource.IsSuspended())
-}
-
-// down reports whether the job stands suspended.
-func (p *planner) down() bool {
-	return p.Resource.IsSuspended() && (p.Control.Stopped || !p.Control.Started)
-}
-
 func (p *planner) change() error {
 	op := p.Op
 	if slices.Contains(p.changes, "job.savepointRedeployNonce") && op.To.Field("job", "savepointRedeployNonce") != nil && p.State == nil {
 		p.State = &record.State{Path: op.To.Text("job", "initialSavepointPath")}
 	}
-	reason := cmp.Or(p.changes.Restarting().String(), p.Restart)
+	reason := cmp.Or(p.changes.Restarting().String(), p.Restart, p.retuning())
 	switch {
 	case p.ToDriver != "":
 		op.Action, p.Summary = record.Move, fmt.Sprintf("moving to the %s driver", p.ToDriver)
 	case op.To.IsSuspended() && p.State != nil:
 		return outcome.Invalid.Errorf(outcome.Usage, "%s is to stay suspended, so it cannot start from another state", p.Ref.Name).
 			Then(p.Ref.Command("restore", "--from", p.State.Path))
-	case op.To.IsSuspended() && p.down() && len(p.OwnParts()) == 0 && !p.midway():
-		op.State = p.Control.State
-		p.noRestart("it stays suspended")
-		return nil
+	case op.To.IsSuspended() && p.Down() && len(p.OwnParts()) == 0 && !p.Midway():
+		return p.staySuspended()
 	case op.To.IsSuspended():
 		op.Action, p.Summary = record.Halt, "suspending"
-	case p.Resource.IsSuspended() || p.midway():
+	case p.Resource.IsSuspended() || p.Midway():
 		op.Action, p.Summary = record.Replace, "resuming"
 	case p.InPlace:
 		op.Action, p.Summary = record.Resize, "rescaling in place; no restart needed"
@@ -226,6 +215,22 @@ func (p *planner) change() error {
 		return err
 	}
 	return p.delegate()
+}
+
+// retuning names the change with which the operator drops what its autoscaler has set, and so restarts the job.
+func (p *planner) retuning() string {
+	from, to := p.SettingsFor(p.Op.From), p.SettingsFor(p.Op.To)
+	switchedOff := func(key flinkconf.Key) bool {
+		return from.Enabled(key) && !to.Enabled(key) || strings.EqualFold(to.Get(key), "false") && from.Get(key) == ""
+	}
+	switch {
+	case !p.Control.Tuned:
+	case switchedOff(flinkconf.Autoscaler), switchedOff(flinkconf.MemoryTuning):
+		return "the autoscaler's settings are dropped"
+	case slices.Contains(p.changes, "job.autoscalerResetNonce") && p.Op.To.Field("job", "autoscalerResetNonce") != nil:
+		return "job.autoscalerResetNonce"
+	}
+	return ""
 }
 
 func (p *planner) noRestart(why string) {
@@ -248,7 +253,7 @@ func (p *planner) noRestart(why string) {
 // delegate leaves a replacement to the operator, where the user asks for that or nothing else is possible.
 func (p *planner) delegate() error {
 	op := p.Op
-	asked := p.Strategy == Apply && !p.Resource.IsSuspended() && !p.midway() && (op.Stop != record.Discard || op.State.Empty())
+	asked := p.Strategy == Apply && !p.Resource.IsSuspended() && !p.Midway() && (op.Stop != record.Discard || op.State.Empty())
 	if op.Action != record.Replace || !asked && !p.Control.Sequenced {
 		return nil
 	}
@@ -256,7 +261,7 @@ func (p *planner) delegate() error {
 		return outcome.Refused.Errorf(outcome.TearDownBlocked, "the operator would start the new cluster while the old one is still there: %s",
 			health.Leftovers(held, p.Now))
 	}
-	op.Action, op.Sequenced = record.Delegate, true
+	op.Action, op.Sequenced, op.Provisional = record.Delegate, true, false
 	if len(p.changes.Restarting()) == 0 {
 		op.To.Put(op.From.Int(0, "restartNonce")+1, "restartNonce")
 	}

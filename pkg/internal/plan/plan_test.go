@@ -74,7 +74,7 @@ func TestSickJob(t *testing.T) {
 		{name: "failed, from its checkpoint", when: when(failed), with: fix, choices: fromCheckpoint, want: "replace discard " + checkpoint},
 		{name: "failed without a checkpoint", when: when(failed, noCheckpoints), with: fix, choices: fromCheckpoint, want: "TooSickForSavepoint"},
 		{name: "failed, loss allowed", when: when(failed), with: fix, choices: allowLoss, want: "replace discard"},
-		{name: "release that never ran", when: when(failed, noCheckpoints, neverRan), with: fix, want: "replace discard " + savepoint},
+		{name: "release that never ran", when: when(failed, noCheckpoints, neverRan, firstJobManager), with: fix, want: "replace discard " + savepoint},
 		{name: "finished", when: when(finished), with: fix, want: "StateLoss"},
 		{name: "finished, run again", when: when(finished), with: fix, choices: allowLoss, want: "replace discard"},
 	})
@@ -210,7 +210,7 @@ func TestDeleteGuardsStateInHAData(t *testing.T) {
 	play(t, []scene{
 		{name: "suspended", when: when(withHA, suspendedWith(inHA)), verb: record.Delete, want: "StateLoss"},
 		{name: "being stopped", when: when(withHA, cutOff(record.StepStop, record.KeepLastState, inHA)), verb: record.Delete, want: "StateLoss"},
-		{name: "asked for", when: when(withHA, suspendedWith(inHA)), verb: record.Delete, choices: Choices{NoSavepoint: true}, want: "remove HA"},
+		{name: "asked for", when: when(withHA, suspendedWith(inHA)), verb: record.Delete, choices: Choices{NoSavepoint: true}, want: "remove"},
 	})
 }
 

@@ -7,20 +7,23 @@ import (
 	"kubectl-flink/pkg/internal/manifest"
 	"kubectl-flink/pkg/internal/outcome"
 	"kubectl-flink/pkg/internal/record"
+	"kubectl-flink/pkg/internal/state"
 )
 
 // Occasion is why a job is rolled back.
 type Occasion int
 
 // The occasions. ByChoice leaves it to the job's health whether its last release counts as failed.
+// AfterOwnFailure is for the command that has just started that release, however long it took.
 const (
 	ByChoice Occasion = iota
 	AfterFailure
+	AfterOwnFailure
 	ToRewind
 )
 
 // Rollback makes the request that goes back to a revision; number 0 stands for the last good one.
-// A healthy job takes its present state along. After a failed release, or on a rewind, the state goes back too.
+// A healthy job takes its present state along. Soon after a failed release, or on a rewind, the state goes back too.
 func Rollback(o *health.Observation, number int, occasion Occasion) (Request, error) {
 	rewind := occasion == ToRewind
 	base, current := Base(o), o.Record.Current()
@@ -29,11 +32,8 @@ func Rollback(o *health.Observation, number int, occasion Occasion) (Request, er
 			return Request{To: base}, nil
 		}
 	}
-	failed := current != nil && !current.Proven() && (occasion == AfterFailure || o.Resource == nil || health.JudgeJob(o).Health != health.Healthy)
-	// A release that has checkpointed for this long has not failed, whatever ails it now.
-	if job, stats := o.Flink.Job, o.Flink.Checkpoints; failed && job != nil && stats != nil && !health.LostState(current) {
-		failed = job.Age.Duration() < releaseWindow || stats.Counts.Completed == 0
-	}
+	afterFailure := occasion == AfterFailure || occasion == AfterOwnFailure
+	failed := current != nil && !current.Proven() && (afterFailure || o.Resource == nil || health.JudgeJob(o).Health != health.Healthy)
 	target := o.Record.Revision(number)
 	if number == 0 {
 		target = lastGood(o.Record, base, failed)
@@ -45,22 +45,18 @@ func Rollback(o *health.Observation, number int, occasion Occasion) (Request, er
 		return Request{}, outcome.Refused.Errorf(outcome.NoRevision, "%s has no revision %d on record", o.Ref.Name, number).Then(o.Ref.Command("history"))
 	}
 	request := Request{To: revert(base, target.Manifest)}
-	if !failed && !rewind {
-		return request, nil
-	}
-	request.Restart = "rollback"
-	after := target.Number
-	// A release whose command was cut off has no verdict, and may have done work since.
-	for _, revision := range o.Record.Revisions {
-		if !rewind && revision.Number != current.Number && revision.Outcome != outcome.Failed {
-			after = revision.Number
-		}
-	}
-	switch state, known := stateLeftBy(o.Record, after); {
-	case known && state.Path != "" && !state.HA:
-		request.State = &state
+	switch {
 	case rewind:
-		return Request{}, outcome.Refused.Errorf(outcome.NoRevision, "no savepoint that revision %d left is on record", target.Number).Then(o.Ref.Command("history"))
+		left, known := stateLeftBy(o.Record, target.Number)
+		if !known || left.Path == "" || left.HA {
+			return Request{}, outcome.Refused.Errorf(outcome.NoRevision, "no savepoint that revision %d left is on record", target.Number).Then(o.Ref.Command("history"))
+		}
+		request.Restart, request.State = "rollback", &left
+	case failed && !o.Record.RunProven():
+		request.Restart = "rollback"
+		if occasion == AfterOwnFailure || state.Recent(current.Began, o.Now) {
+			request.State, request.Newest = state.Undo(state.Gather(o, state.Storage{}))
+		}
 	}
 	return request, nil
 }
@@ -78,7 +74,7 @@ func lastGood(history *record.Record, live *manifest.Resource, failed bool) *rec
 func stateLeftBy(history *record.Record, number int) (record.State, bool) {
 	previous := history.Revision(number)
 	for next := history.Revision(number + 1); previous != nil && next != nil; next = history.Revision(next.Number + 1) {
-		if sameRun := next.JobStarted != 0 && next.JobStarted == previous.JobStarted; !sameRun {
+		if !next.SharesRun(previous) {
 			return next.State, true
 		}
 	}

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"testing"
+	"time"
 
 	"kubectl-flink/pkg/internal/health"
 	"kubectl-flink/pkg/internal/outcome"
@@ -12,7 +13,7 @@ import (
 func released(image string, how outcome.Outcome, from string) condition {
 	return func(o *health.Observation) {
 		live(set("image", image))(o)
-		o.Record.AddRevision(record.Revision{Time: now, Manifest: o.Resource, Outcome: how, State: record.State{Path: from}})
+		o.Record.AddRevision(record.Revision{Time: now, Began: now.Add(time.Duration(len(o.Record.Revisions)) * time.Second), Manifest: o.Resource, Outcome: how, State: record.State{Path: from}})
 	}
 }
 
@@ -30,7 +31,7 @@ func wayBack(number int, occasion Occasion, conditions ...condition) string {
 		return gist(nil, err)
 	}
 	request.Verb = record.Rollback
-	return request.To.Text("image") + " " + gist(Decide(o, request))
+	return request.To.Text("image") + " " + gist(decideAfterALook(o, request))
 }
 
 func TestRollbackChoosesRevisionAndState(t *testing.T) {
@@ -70,8 +71,23 @@ func TestRollbackThatWasCutOff(t *testing.T) {
 }
 
 func TestRollbackDoesNotRewindLongWorkUnasked(t *testing.T) {
-	forWeeks := func(o *health.Observation) { o.Flink.Job.Age *= 5000 }
-	if got := wayBack(0, ByChoice, first, released("flink:2", "", savepoint), forWeeks, restarting); got != "flink:1 TooSickForSavepoint" {
+	// Flink's own start time stays young, as after a failover.
+	weeksLater := func(o *health.Observation) { o.Now = o.Now.Add(500 * time.Hour) }
+	for _, occasion := range []Occasion{ByChoice, AfterFailure} {
+		if got := wayBack(0, occasion, first, released("flink:2", outcome.Failed, savepoint), weeksLater, restarting); got != "flink:1 TooSickForSavepoint" {
+			t.Errorf("got %q", got)
+		}
+	}
+}
+
+func TestRollbackOfAChangeWithoutARestartKeepsTheState(t *testing.T) {
+	amended := func(o *health.Observation) {
+		live(set(configPrefix+"kubernetes.operator.x", "1"))(o)
+		same := *o.Record.Current()
+		same.Manifest, same.Outcome = o.Resource, outcome.Failed
+		o.Record.AddRevision(same)
+	}
+	if got := wayBack(0, AfterFailure, first, second, amended); got != "flink:2 amend" {
 		t.Errorf("got %q", got)
 	}
 }

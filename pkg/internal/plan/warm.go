@@ -1,9 +1,8 @@
 package plan
 
 import (
-	"kubectl-flink/pkg/internal/flinkconf"
-	"kubectl-flink/pkg/internal/outcome"
 	"kubectl-flink/pkg/internal/record"
+	"kubectl-flink/pkg/internal/state"
 )
 
 // warm turns a replacement into a hand-over between two clusters, where the user asks for that or the way back is still warm.
@@ -23,16 +22,6 @@ func (p *planner) warm() error {
 		p.warn("%s is replaced the guarded way, and not warm: %s", p.Ref.Name, why)
 		return nil
 	}
-	if op.Stop == record.KeepLastState {
-		// The old cluster's HA data is of no use to one of another name, and a checkpoint would have the job repeat work.
-		if p.lacksSavepointDirectory() {
-			return outcome.Refused.Errorf(outcome.NoSavepointDirectory, "a warm upgrade needs a savepoint, and %s has no directory for one: set %s",
-				p.Ref.Name, flinkconf.SavepointDir[1])
-		}
-		before := p.fate()
-		op.Stop, op.State = record.WithSavepoint, record.State{}
-		p.Summary = p.Summary[:len(p.Summary)-len(before)] + p.fate()
-	}
 	op.Action = record.Warm
 	return nil
 }
@@ -42,7 +31,7 @@ func (p *planner) cold() string {
 	switch {
 	case !p.Op.To.IsApplication():
 		return "only an application has a job and a cluster of its own"
-	case p.midway() || p.Resource.IsSuspended() || !p.Running():
+	case p.Midway() || p.Resource.IsSuspended() || !p.Running():
 		return "it is not running"
 	case !p.mayCancel():
 		return "the state that it is to start from might not outlive a cancel"
@@ -52,7 +41,7 @@ func (p *planner) cold() string {
 
 // mayCancel is false where the job must end with its cluster, since a cancel would delete checkpoints that are wanted.
 func (p *planner) mayCancel() bool {
-	return p.Op.Stop != record.Discard || p.Op.State.Empty() || p.retainsCheckpoints()
+	return p.Op.Stop == record.WithSavepoint || state.MayDestroy(p.evidence, state.SourceOf(p.Op), state.Cancel) == nil
 }
 
 // canReturn reports whether a rollback can submit the job to the very cluster that it came from.
@@ -61,5 +50,5 @@ func (p *planner) canReturn() bool {
 	idle := p.Record.Standby
 	return p.Verb == record.Rollback && idle != nil && idle.Warm && idle.Stopped && !idle.Leaving &&
 		len(Diff(idle.Manifest, p.Op.To).Restarting()) == 0 &&
-		!p.midway() && p.Flink.Answered && p.Op.Stop != record.KeepLastState && p.mayCancel()
+		!p.Midway() && p.Flink.Answered && p.Op.Stop != record.KeepLastState && p.mayCancel()
 }

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -13,10 +14,12 @@ import (
 	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/flinkrest"
 	"kubectl-flink/pkg/internal/health"
+	"kubectl-flink/pkg/internal/inspector"
 	"kubectl-flink/pkg/internal/kube"
 	"kubectl-flink/pkg/internal/manifest"
 	"kubectl-flink/pkg/internal/outcome"
 	"kubectl-flink/pkg/internal/record"
+	"kubectl-flink/pkg/internal/state"
 )
 
 const (
@@ -112,7 +115,7 @@ func live(edits ...edit) condition {
 }
 
 func haData(o *health.Observation) {
-	o.Cluster.ConfigMaps = []*corev1.ConfigMap{{ObjectMeta: metav1.ObjectMeta{Name: "ledger-job-config-map"}}}
+	o.Cluster.ConfigMaps = []*corev1.ConfigMap{{ObjectMeta: metav1.ObjectMeta{Name: "ledger-job-config-map"}, Data: map[string]string{"checkpointID-0000000000000000007": ""}}}
 }
 
 func withHA(o *health.Observation) {
@@ -130,15 +133,19 @@ func failed(o *health.Observation) {
 	o.Flink.Job.State = flinkrest.Failed
 }
 
-func finished(o *health.Observation)      { o.Flink.Job.State = flinkrest.Finished }
-func starting(o *health.Observation)      { o.Flink.Job.Tasks.Running = 0 }
+func finished(o *health.Observation) { o.Flink.Job.State = flinkrest.Finished }
+func starting(o *health.Observation) { o.Flink.Job.Tasks.Running = 0 }
+func firstJobManager(o *health.Observation) {
+	o.Cluster.Pods = []*corev1.Pod{{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{kube.ComponentLabel: kube.JobManager}}}}
+}
+
 func noCheckpoints(o *health.Observation) { o.Flink.Checkpoints = &flinkrest.Checkpoints{} }
 func restClosed(o *health.Observation)    { o.Flink = health.Flink{Err: flinkrest.ErrClosed} }
 
-func suspendedWith(state record.State) condition {
+func suspendedWith(left record.State) condition {
 	return func(o *health.Observation) {
 		live(toSuspend)(o)
-		o.Control = health.Control{Applied: true, Started: true, Stopped: true, State: state}
+		o.Control = health.Control{Applied: true, Started: true, Stopped: true, State: left}
 		o.Cluster.Deployments, o.Flink = nil, health.Flink{Err: flinkrest.ErrUnreachable}
 	}
 }
@@ -148,11 +155,11 @@ func absent(o *health.Observation) {
 }
 
 // cutOff leaves an upgrade to the new image in the journal.
-func cutOff(step string, stop record.StopMethod, state record.State) condition {
+func cutOff(step string, stop record.StopMethod, left record.State) condition {
 	return func(o *health.Observation) {
 		from := edited(o.Resource, set("job.state", nil))
 		o.Record.Operation = &record.Operation{
-			Verb: record.Upgrade, Action: record.Replace, From: from, To: edited(from, newImage), Step: step, Stop: stop, State: state,
+			Verb: record.Upgrade, Action: record.Replace, From: from, To: edited(from, newImage), Step: step, Stop: stop, State: left,
 		}
 	}
 }
@@ -177,24 +184,40 @@ func (s scene) decide() (*Plan, error) {
 	if to == nil {
 		to = ledger()
 	}
-	return Decide(o, Request{Verb: s.verb, To: edited(to, s.with...), Choices: s.choices})
+	return decideAfterALook(o, Request{Verb: s.verb, To: edited(to, s.with...), Choices: s.choices})
+}
+
+// decideAfterALook stands for a storage that has each path that is asked for, and cannot be listed.
+func decideAfterALook(o *health.Observation, request Request) (*Plan, error) {
+	for {
+		p, err := Decide(o, request)
+		need, needed := errors.AsType[*state.Need](err)
+		if !needed {
+			return p, err
+		}
+		answer := inspector.Answer{List: slices.Repeat([]inspector.Listing{{Error: "forbidden"}}, len(need.List))}
+		for _, path := range need.Stat {
+			answer.Stat = append(answer.Stat, inspector.Listing{Snapshots: []inspector.Snapshot{{Path: path}}})
+		}
+		request.Storage.Learn(need, answer)
+	}
 }
 
 // gist is a refusal's code, or a plan's action, stop and state.
 func gist(p *Plan, err error) string {
 	switch {
-	case errors.Is(err, ErrStarting):
+	case errors.Is(err, state.ErrTooEarly):
 		return "wait"
 	case err != nil:
 		return string(outcome.Of(err).Code)
 	case p.Continues:
 		return "continue"
 	}
-	state := p.Op.State.Path
+	from := p.Op.State.Path
 	if p.Op.State.HA {
-		state = "HA"
+		from = "HA"
 	}
-	return strings.Join(strings.Fields(string(p.Op.Action)+" "+string(p.Op.Stop)+" "+state), " ")
+	return strings.Join(strings.Fields(string(p.Op.Action)+" "+string(p.Op.Stop)+" "+from), " ")
 }
 
 func play(t *testing.T, scenes []scene) {

@@ -34,7 +34,7 @@ func (w *world) watch(r *request) *http.Response {
 	stream := &watch{selects: r.selector(), lag: w.between(0, pick(w.random, tick/10, tick, 4*tick)), events: make(chan event, 128)}
 	stream.ctx, stream.cancel = context.WithCancel(r.Context())
 	response.Body = stream
-	since := must(strconv.Atoi(r.query.Get("resourceVersion")))
+	since := must(strconv.Atoi(cmp.Or(r.query.Get("resourceVersion"), strconv.Itoa(w.version))))
 	if since < w.oldest {
 		stream.expire()
 		return response

@@ -3,6 +3,7 @@ package direct
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 
 	"kubectl-flink/pkg/internal/driver"
 	"kubectl-flink/pkg/internal/driver/account"
+	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/kube"
 	"kubectl-flink/pkg/internal/manifest"
 	"kubectl-flink/pkg/internal/outcome"
@@ -23,9 +25,6 @@ type check func(context.Context, *driver.Work) error
 // Check runs its checks at once, and reports the first in their order, so that the same fault always reads the same.
 func (d *Driver) Check(ctx context.Context, w *driver.Work) error {
 	checks := []check{d.checkRights, d.checkREST}
-	if w.Op.Stop == record.KeepLastState && w.Record.Instance != nil && !carriesHAData(w) {
-		checks = append(checks, func(_ context.Context, w *driver.Work) error { return checkRetention(w) })
-	}
 	if w.Op.Action == record.Warm && !w.Op.Returns {
 		checks = append(checks, d.warmChecks()...)
 	}
@@ -65,6 +64,12 @@ func warn(w *driver.Work) {
 	}
 	for _, sentence := range render.Ignored(w.Op.To) {
 		w.Warn("%s", sentence)
+	}
+	if lost := slices.Sorted(maps.Keys(w.Inherited())); w.Op.Action == record.Move && w.Op.To.IsApplication() {
+		// This driver has the same default as the operator.
+		if lost = slices.DeleteFunc(lost, func(key string) bool { return key == flinkconf.CheckpointRetention[0] }); len(lost) > 0 {
+			w.Warn("%s has these settings from the operator, and loses them unless its manifest names them: %s", w.Ref.Name, strings.Join(lost, ", "))
+		}
 	}
 	if w.Op.Action == record.Warm {
 		if !w.Op.To.Config().HA() && (!w.Record.Instance.Warm || w.Record.Instance.Recoverable) {
@@ -148,7 +153,7 @@ func restVerbs(w *driver.Work) []string {
 	op, instance := w.Op, w.Record.Instance
 	live := instance != nil && !instance.Stopped && instance.Manifest.HasJob() && op.Action != record.Amend
 	switch {
-	case live && op.Stop != record.WithSavepoint && (op.To.IsSessionJob() || op.Action == record.Warm || op.Stop == record.KeepLastState && !carriesHAData(w)):
+	case live && op.Stop != record.WithSavepoint && (op.To.IsSessionJob() || op.Action == record.Warm || op.Stop == record.KeepLastState && !op.State.HA):
 		return []string{"get", "create", "patch"}
 	case starts(op), live && op.Stop == record.WithSavepoint:
 		return []string{"get", "create"}

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/uuid"
 
 	"kubectl-flink/pkg/internal/driver"
+	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/flinkrest"
 	"kubectl-flink/pkg/internal/health"
 	"kubectl-flink/pkg/internal/kube"
@@ -65,7 +66,7 @@ func (*Driver) Look(o *health.Observation) string {
 		Warm:    instance.Warm,
 	}
 	if o.Control.Ready {
-		o.Control.Holder = instance.Holder
+		o.Control.Holder, o.Control.JobState = instance.Holder, flinkrest.JobState(instance.Ended)
 	}
 	if instance.Rejection != nil && !instance.Stopped {
 		o.Control.Problem = instance.Rejection
@@ -78,6 +79,23 @@ func (*Driver) Look(o *health.Observation) string {
 
 // Follow has nothing to do: no controller needs hurrying, and every fault shows in the pods or in Flink.
 func (*Driver) Follow(context.Context, *driver.Work) error { return nil }
+
+// NoteEnd keeps a job that has ended by itself from running again with its next JobManager, or passing for lost.
+func (d *Driver) NoteEnd(ctx context.Context, w *driver.Work) error {
+	instance := w.Record.Instance
+	if instance == nil || instance.Ended != "" || !instance.Launched {
+		return nil
+	}
+	if err := d.setGate(ctx, instance, closed); err != nil || w.Flink.Job.State == flinkrest.Finished && !w.Finished() {
+		return err
+	}
+	ended := *instance
+	ended.Ended = string(w.Flink.Job.State)
+	return commit(ctx, w, ended)
+}
+
+// Defaults are none.
+func (*Driver) Defaults(context.Context, *manifest.Resource) flinkconf.Config { return nil }
 
 // HandOff never can, since nothing in the cluster would carry on.
 func (*Driver) HandOff(context.Context, *driver.Work) (bool, error) { return false, nil }

@@ -4,17 +4,20 @@ import (
 	"context"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"kubectl-flink/pkg/internal/driver"
 	"kubectl-flink/pkg/internal/kube"
 	"kubectl-flink/pkg/internal/manifest"
 	"kubectl-flink/pkg/internal/outcome"
 	"kubectl-flink/pkg/internal/record"
+	"kubectl-flink/pkg/internal/state"
 )
 
-// TearDown deletes the job's own objects, all at once. A Deployment goes in the foreground, so that its absence
+// TearDown deletes the job's own objects, all at once unless the job still runs. A Deployment goes in the foreground, so that its absence
 // proves that no ReplicaSet is left to start another pod.
 func (d *Driver) TearDown(ctx context.Context, w *driver.Work) error {
 	instance := w.Record.Instance
@@ -22,6 +25,9 @@ func (d *Driver) TearDown(ctx context.Context, w *driver.Work) error {
 		return nil
 	}
 	owners, parts := ownershipOf(instance.Manifest, w.Cluster), w.OwnParts()
+	if waits, err := d.endJobManagerFirst(ctx, w); waits || err != nil {
+		return err
+	}
 	own := slices.DeleteFunc(slices.Clone(parts), func(part kube.Part) bool { return !owners.covers(part) })
 	// Pods are left to their Deployments, which would only replace them.
 	managed := slices.ContainsFunc(own, func(part kube.Part) bool { return part.Resource == kube.Deployments })
@@ -41,6 +47,25 @@ func (d *Driver) TearDown(ctx context.Context, w *driver.Work) error {
 		return outcome.Failed.Errorf(outcome.TearDownBlocked, "%s has the labels of cluster %s and is not this job's, so it is left alone", parts[0], instance.Cluster)
 	}
 	return nil
+}
+
+// endJobManagerFirst reports whether the TaskManagers must stay for now. A job that lost them first could fail for good,
+// and Flink would clear the HA data that holds its checkpoint (FLINK-34524).
+func (d *Driver) endJobManagerFirst(ctx context.Context, w *driver.Work) (waits bool, err error) {
+	deployment := w.Cluster.JobManagerDeployment()
+	needed := w.Op.State.HA
+	if !needed || deployment == nil || deployment.DeletionTimestamp != nil || !marked(w.Record.Instance, deployment) {
+		return false, nil
+	}
+	if ptr.Deref(deployment.Spec.Replicas, 1) == 0 {
+		return slices.ContainsFunc(w.Cluster.Pods, func(pod *corev1.Pod) bool { return pod.Labels[kube.ComponentLabel] == kube.JobManager }), nil
+	}
+	_, err = d.client.Patch(ctx, kube.Deployments, deployment, kube.ForReal, kube.Edit{Op: "add", Path: "/spec/replicas", Value: new(0)})
+	// Without the right, the checkpoint is looked for in storage should the HA data go.
+	if apierrors.IsForbidden(err) {
+		return false, nil
+	}
+	return true, err
 }
 
 // Remove ends the job and deletes its cluster. The instance, which says what is the job's, is forgotten last.
@@ -89,6 +114,9 @@ func (d *Driver) removeCluster(ctx context.Context, w *driver.Work) ([]kube.Part
 	left := append(cluster.HAData(), ingress...)
 	if len(left) == 0 {
 		return nil, nil
+	}
+	if err := w.MayDestroy(state.DeleteHAData); err != nil {
+		return left, err
 	}
 	return left, together(ctx, left, func(ctx context.Context, part kube.Part) error {
 		return d.client.Delete(ctx, part.Resource, part, metav1.DeletePropagationBackground)

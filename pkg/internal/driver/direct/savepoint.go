@@ -20,7 +20,6 @@ import (
 
 var (
 	savepointFormat = flinkconf.Key{"kubernetes.operator.savepoint.format.type"}
-	drainOnDelete   = flinkconf.Key{"kubernetes.operator.job.drain-on-savepoint-deletion"}
 
 	// stoppingFailure is the message of StopWithSavepointStoppingException: the savepoint is whole, and the job has failed for good.
 	stoppingFailure = regexp.MustCompile(`A savepoint has been created at: (.+?),? but the corresponding job`)
@@ -81,7 +80,7 @@ func (d *Driver) requestStop(ctx context.Context, w *driver.Work) (driver.Progre
 	// A request that a signal cut off could arrive after Withdraw has found no trace of it.
 	err := w.REST.TriggerSavepoint(context.WithoutCancel(ctx), w.Record.Instance.JobID, flinkrest.SavepointRequest{
 		TriggerID: w.Op.Trigger.ID, Directory: w.Op.Trigger.Directory, Format: setting(savepointFormat),
-		Stop: true, Drain: w.Op.Action == record.Remove && strings.EqualFold(setting(drainOnDelete), "true"),
+		Stop: true, Drain: w.Op.Action == record.Remove && strings.EqualFold(setting(flinkconf.DrainOnStop), "true"),
 	})
 	if refusal, ok := errors.AsType[*flinkrest.Error](err); ok && !flinkrest.Transient(err) {
 		return driver.Progress{}, savepointFailed(w, refusal.Trace)

@@ -95,7 +95,7 @@ func runRequest(instance *record.Instance, cluster flinkconf.Config) flinkrest.R
 	r := instance.Manifest
 	config := r.Config()
 	maps.DeleteFunc(config, func(key, _ string) bool {
-		return strings.HasPrefix(key, "kubernetes.operator.") || strings.HasPrefix(key, "job.autoscaler.") || slices.Contains(flinkconf.RestorePath, key)
+		return flinkconf.ForOperator(key) || slices.Contains(flinkconf.RestorePath, key)
 	})
 	setDefault := func(key flinkconf.Key, value string) {
 		if config.Get(key) == "" {
@@ -103,7 +103,7 @@ func runRequest(instance *record.Instance, cluster flinkconf.Config) flinkrest.R
 		}
 	}
 	setDefault(flinkconf.Key{"pipeline.name"}, r.GetName())
-	setDefault(flinkconf.CheckpointRetention, retainOnCancellation)
+	setDefault(flinkconf.CheckpointRetention, flinkconf.RetainOnCancellation)
 	if r.UpgradeMode() == manifest.LastState && cluster.Get(flinkconf.CheckpointInterval) == "" {
 		setDefault(flinkconf.CheckpointInterval, "5 min")
 	}

@@ -77,7 +77,7 @@ func TestRunRequest(t *testing.T) {
 	got := runRequest(&record.Instance{Manifest: r, JobID: "j", State: record.State{Path: "new"}},
 		flinkconf.Config{"parallelism.default": "3", "execution.checkpointing.interval": "1s"})
 	want := flinkrest.RunRequest{JobID: "j", Args: []string{"a b"}, Parallelism: 3, SavepointPath: "new", AllowNonRestoredState: true, Config: flinkconf.Config{
-		"table.y": "2", "pipeline.name": "ledger", flinkconf.CheckpointRetention[0]: retainOnCancellation,
+		"table.y": "2", "pipeline.name": "ledger", flinkconf.CheckpointRetention[0]: flinkconf.RetainOnCancellation,
 	}}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, want %+v", got, want)

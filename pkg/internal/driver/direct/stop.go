@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -17,6 +16,7 @@ import (
 	"kubectl-flink/pkg/internal/manifest"
 	"kubectl-flink/pkg/internal/outcome"
 	"kubectl-flink/pkg/internal/record"
+	"kubectl-flink/pkg/internal/state"
 )
 
 const (
@@ -54,17 +54,17 @@ func (d *Driver) Stop(ctx context.Context, w *driver.Work) (driver.Progress, err
 	return stopped(ctx, w, w.Op.State)
 }
 
-func stopped(ctx context.Context, w *driver.Work, state record.State) (driver.Progress, error) {
+func stopped(ctx context.Context, w *driver.Work, left record.State) (driver.Progress, error) {
 	next := *w.Record.Instance
-	next.Stopped, next.State, next.Submitting = true, state, time.Time{}
-	w.Op.State = state
+	next.Stopped, next.State, next.Submitting = true, left, time.Time{}
+	w.Op.State = left
 	if err := commit(ctx, w, next); err != nil {
 		return driver.Progress{}, err
 	}
-	if state.HA {
+	if left.HA {
 		return driver.Done("the newest checkpoint stays in the HA data"), nil
 	}
-	return driver.Done("%s", cmp.Or(state.Path, "no state kept")), nil
+	return driver.Done("%s", cmp.Or(left.Path, "no state kept")), nil
 }
 
 // discard ends a job in any health. An application's job is sure to end with its cluster, so nothing is awaited.
@@ -79,18 +79,18 @@ func (d *Driver) discard(ctx context.Context, w *driver.Work) (driver.Progress, 
 	if err := d.setGate(ctx, instance, closed); err != nil {
 		return driver.Progress{}, err
 	}
-	// A cancel clears the job's HA data, and deletes checkpoints that are not retained.
-	if !w.Op.State.HA && (w.Op.State.Path == "" || retainsCheckpoints(instance.Manifest)) {
-		_ = cancel(ctx, w) // It only hastens what the tear-down does.
-	}
+	_ = cancel(ctx, w) // It only hastens what the tear-down does, which may cost less.
 	return driver.Progress{Done: true}, nil
 }
 
 // cancel asks Flink, now and then, to cancel a job that was seen alive.
 func cancel(ctx context.Context, w *driver.Work) error {
 	job := w.Flink.Job
-	if w.REST == nil || job == nil || job.State.Ended() || !w.Due("cancel", 2*time.Second) {
+	if w.REST == nil || job == nil || job.State.Ended() {
 		return nil
+	}
+	if err := w.MayDestroy(state.Cancel); err != nil || !w.Due("cancel", 2*time.Second) {
+		return err
 	}
 	err := w.REST.Cancel(ctx, job.ID)
 	if _, answered := errors.AsType[*flinkrest.Error](err); answered || flinkrest.Transient(err) {
@@ -127,78 +127,26 @@ func jobDiedWithCluster(cluster kube.Cluster, recoverable bool) bool {
 	return !mayLead && (!recoverable || cluster.JobManagerDeployment() == nil && len(cluster.HAData()) == 0)
 }
 
-// stopAtLastState leaves the newest checkpoint to the next run: in the HA data if it can, else as a retained checkpoint.
+// stopAtLastState ends the job and spares its newest checkpoint. Which one that is, is settled afterwards.
 func (d *Driver) stopAtLastState(ctx context.Context, w *driver.Work) (driver.Progress, error) {
 	instance, job := w.Record.Instance, w.Flink.Job
-	if carriesHAData(w) {
-		if err := d.setGate(ctx, instance, closed); err != nil {
-			return driver.Progress{}, err
+	if err := d.setGate(ctx, instance, closed); err != nil {
+		return driver.Progress{}, err
+	}
+	switch {
+	case w.Op.State.HA:
+	case job != nil && !job.State.Ended():
+		return driver.Awaiting("the job to be canceled"), cancel(ctx, w)
+	case job != nil && !w.Flink.Settled:
+		return driver.Awaiting("Flink's final checkpoint statistics"), nil
+	case job == nil && instance.Manifest.IsSessionJob():
+		if progress, err := endSessionJob(ctx, w); err != nil || !progress.Done {
+			return progress, err
 		}
-		state := cmp.Or(w.NewestState(), w.Op.State)
-		state.HA = true
-		return stopped(ctx, w, state)
-	}
-	if w.Held("job unseen", job == nil, patience) {
-		return driver.Progress{}, outcome.Failed.Errorf(outcome.JobLost, "Flink does not say which checkpoint of %s is the newest, and no HA data holds it", w.Ref.Name).
-			Then(w.Ref.Command("unstick"))
-	}
-	if job == nil {
+	case job == nil && !w.Held("job unseen", true, patience/3):
 		return driver.Awaiting("Flink to report the job"), nil
 	}
-	if !job.State.Ended() {
-		if err := checkRetention(w); err != nil {
-			return driver.Progress{}, err
-		}
-		if err := d.setGate(ctx, instance, closed); err != nil {
-			return driver.Progress{}, err
-		}
-		return driver.Awaiting("the job to be canceled"), cancel(ctx, w)
-	}
-	if !statisticsAreFinal(w) {
-		return driver.Awaiting("Flink's final checkpoint statistics"), d.setGate(ctx, instance, closed)
-	}
-	checkpoints, err := w.REST.Checkpoints(ctx, job.ID)
-	if err != nil && !flinkrest.IsNotFound(err) {
-		return retry(err)
-	}
-	if newest := checkpoints.Newest(); newest != nil {
-		return stopped(ctx, w, stateOf(newest))
-	}
-	// The job never got further than what was seen of it, or than where it started.
-	state := cmp.Or(w.Op.State, instance.State)
-	if state.HA && state.Path != "" {
-		state.HA = false
-	}
-	return stopped(ctx, w, state)
-}
-
-// carriesHAData reports whether the next cluster can take the newest checkpoint from this one's HA data.
-// ZooKeeper's will not do: the old job graph would have to be removed from it, and it cannot be reached from here.
-func carriesHAData(w *driver.Work) bool {
-	from, to := w.Record.Instance.Manifest, w.Op.To
-	ended := w.Flink.Job != nil && w.Flink.Job.State.Ended()
-	nothingYet := w.Flink.Checkpoints != nil && w.Flink.Checkpoints.Newest() == nil && !w.Record.Instance.State.HA
-	return from.IsApplication() && !w.Control.Warm && from.Config().KubernetesHA() && to.Config().KubernetesHA() &&
-		from.IsStandalone() == to.IsStandalone() && w.Cluster.HasJobHAData() && !ended && !nothingYet
-}
-
-// checkRetention refuses a cancel that would take the job's checkpoints with it.
-func checkRetention(w *driver.Work) error {
-	checkpoints := w.Flink.Checkpoints
-	inMemory := checkpoints != nil && checkpoints.Latest.Completed != nil && !checkpoints.Latest.Completed.Durable()
-	if inMemory || !retainsCheckpoints(w.Record.Instance.Manifest) {
-		return outcome.Refused.Errorf(outcome.StateLoss,
-			"the checkpoints of %s would not outlive a cancel: use upgradeMode savepoint, or set %s and %s: %s",
-			w.Ref.Name, flinkconf.CheckpointDir[0], flinkconf.CheckpointRetention[0], retainOnCancellation)
-	}
-	return nil
-}
-
-const retainOnCancellation = "RETAIN_ON_CANCELLATION"
-
-// retainsCheckpoints holds unless the manifest overrides what this driver sets for every job.
-func retainsCheckpoints(r *manifest.Resource) bool {
-	return strings.EqualFold(cmp.Or(r.Config().Get(flinkconf.CheckpointRetention), retainOnCancellation), retainOnCancellation)
+	return stopped(ctx, w, w.Op.State)
 }
 
 // statisticsAreFinal is true once the job has been ended for longer than Flink caches its checkpoint statistics.

@@ -9,6 +9,7 @@ import (
 
 	"kubectl-flink/pkg/internal/driver"
 	"kubectl-flink/pkg/internal/driver/account"
+	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/kube"
 	"kubectl-flink/pkg/internal/manifest"
 	"kubectl-flink/pkg/internal/outcome"
@@ -23,9 +24,13 @@ func (d *Driver) Check(ctx context.Context, w *driver.Work) error {
 	var operatorErr error
 	var group errgroup.Group
 	group.Go(func() error { return d.dryRun(ctx, w) })
+	group.Go(func() error { return d.checkNames(ctx, w) })
 	group.Go(func() error { operatorErr = d.checkOperator(ctx, w); return nil })
 	if err := group.Wait(); err != nil {
 		return err
+	}
+	if w.Op.Action == record.Remove && w.Op.Stop == record.WithSavepoint && w.SettingsFor(w.Op.To).Enabled(flinkconf.DrainOnStop) {
+		w.Warn("%s drains the job: all event-time timers fire before its last savepoint", flinkconf.DrainOnStop[0])
 	}
 	if operatorErr != nil || w.Op.Action == record.Remove || w.Op.ToDriver == record.Direct {
 		return operatorErr
@@ -91,7 +96,7 @@ func (d *Driver) lacksCRD(ctx context.Context, resource kube.Resource) bool {
 func (d *Driver) checkOperator(ctx context.Context, w *driver.Work) error {
 	op := w.Op
 	// Without the right to look, a write that nobody picks up tells the same.
-	installations, _ := kube.Shared(ctx, "operators", func() ([]Installation, error) { return Find(ctx, d.client) })
+	installations, _ := d.installations(ctx)
 	if len(installations) == 0 || op.Action == record.Amend {
 		return nil
 	}
@@ -123,7 +128,7 @@ func checkLastState(w *driver.Work) error {
 	if w.Resource == nil || to.UpgradeMode() != manifest.LastState || !statusOf(w.Resource).before110 {
 		return nil
 	}
-	inherited := w.HA() && !w.Resource.Config().HA()
+	inherited := (w.HA() || w.Control.State.HA || w.SettingsFor(to).HA()) && !w.Resource.Config().HA()
 	if to.IsSessionJob() || !to.Config().HA() && !inherited {
 		return outcome.Invalid.Errorf(outcome.InvalidSpec, "before release 1.10, the operator accepts upgradeMode last-state only for an application with HA")
 	}

@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/manifest"
 )
 
@@ -27,6 +28,5 @@ func (*Driver) Conflicts(custom *manifest.Resource, events []*corev1.Event) (cou
 
 // MayRedeploy is true under the autoscaler.
 func (*Driver) MayRedeploy(custom *manifest.Resource) bool {
-	config := custom.Config()
-	return config.Enabled("job.autoscaler.enabled") || config.Enabled("kubernetes.operator.job.autoscaler.enabled")
+	return flinkconf.Effective{custom.Config()}.Enabled(flinkconf.Autoscaler)
 }

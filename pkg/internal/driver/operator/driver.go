@@ -3,6 +3,7 @@ package operator
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,9 +24,9 @@ type Driver struct{ client *kube.Client }
 // New returns the driver.
 func New(client *kube.Client) *Driver { return &Driver{client: client} }
 
-// Stored is the custom resource less the defaults that older operators write into it when they add their finalizer.
-// One of them is "upgradeMode: stateless", which must not pass for the user's choice.
-func (*Driver) Stored(_ *health.Observation, custom *manifest.Resource) *manifest.Resource {
+// Stored is the custom resource less the defaults that older operators write into it when they add their finalizer, and
+// that the webhook of newer ones adds. One of them is "upgradeMode: stateless", which must not pass for the user's choice.
+func (*Driver) Stored(o *health.Observation, custom *manifest.Resource) *manifest.Resource {
 	if custom == nil || len(custom.GetManagedFields()) == 0 {
 		return custom
 	}
@@ -42,7 +43,21 @@ func (*Driver) Stored(_ *health.Observation, custom *manifest.Resource) *manifes
 			}
 		}
 	}
+	if declared.UpgradeMode() == manifest.Stateless && !choseStateless(o.Record, custom) {
+		declared.Put(nil, "job", "upgradeMode")
+	}
 	return declared
+}
+
+// choseStateless looks for whoever wrote the mode. Nobody owns what a webhook adds, nor comes to own it by writing the
+// same value, so for our own writes the record must tell.
+func choseStateless(history *record.Record, custom *manifest.Resource) bool {
+	if current := history.Current(); current != nil && current.Verb != record.Found && current.Manifest != nil && current.Manifest.UpgradeMode() == manifest.Stateless {
+		return true
+	}
+	return slices.ContainsFunc(custom.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
+		return slices.ContainsFunc(plan.OwnedPaths(entry, "spec", "job"), func(path []string) bool { return path[0] == "upgradeMode" })
+	})
 }
 
 func isOperator(entry metav1.ManagedFieldsEntry) bool {
@@ -73,3 +88,6 @@ func (d *Driver) Prepare(ctx context.Context, w *driver.Work) (driver.Progress, 
 	}
 	return driver.Progress{Done: true}, nil
 }
+
+// NoteEnd has nothing to do, since the operator's status keeps the end.
+func (*Driver) NoteEnd(context.Context, *driver.Work) error { return nil }

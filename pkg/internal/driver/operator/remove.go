@@ -3,14 +3,17 @@ package operator
 import (
 	"context"
 	"slices"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"kubectl-flink/pkg/internal/driver"
+	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/kube"
 	"kubectl-flink/pkg/internal/manifest"
+	"kubectl-flink/pkg/internal/state"
 )
 
 // Remove deletes the resource, and lists it and then its dependents for as long as they are there.
@@ -36,13 +39,18 @@ func (d *Driver) Remove(ctx context.Context, w *driver.Work) ([]kube.Part, error
 
 func (d *Driver) delete(ctx context.Context, w *driver.Work) error {
 	// The operator would try for a savepoint of a job that cannot take one, for ever.
-	if w.Resource.Config().Enabled(savepointOnDeletion) && !w.Running() && !w.Control.Stopped {
+	setting := w.Setting(flinkconf.SavepointOnDeletion)
+	mayBeDefault := w.Held("deleting", setting == "" && w.Defaults == nil && w.Resource.GetDeletionTimestamp() != nil, pickupLimit)
+	if (strings.EqualFold(setting, "true") || mayBeDefault) && w.Resource.HasJob() && !w.Running() && !w.Control.Stopped {
 		want := w.Resource.Clone()
-		configure(want, savepointOnDeletion, "false")
+		configure(want, flinkconf.SavepointOnDeletion[0], "false")
 		return d.write(ctx, w, want)
 	}
 	if w.Resource.GetDeletionTimestamp() != nil {
 		return nil
+	}
+	if err := w.MayDestroy(state.DeleteHAData); err != nil {
+		return err
 	}
 	w.Op.Pin.Removing, w.Op.Before.JobID = true, w.Control.JobID
 	if err := w.Save(ctx); err != nil {

@@ -3,16 +3,16 @@ package operator
 import (
 	"strconv"
 
+	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/manifest"
 	"kubectl-flink/pkg/internal/record"
 )
 
 // The operator's settings that an operation uses for a while.
 const (
-	jobManagerTTL       = "kubernetes.operator.jm-deployment.shutdown-ttl"
-	lastStateFallback   = "kubernetes.operator.job.upgrade.last-state-fallback.enabled"
-	lastStateByCancel   = "kubernetes.operator.job.upgrade.last-state.job-cancel.enabled"
-	savepointOnDeletion = "kubernetes.operator.job.savepoint-on-deletion"
+	jobManagerTTL     = "kubernetes.operator.jm-deployment.shutdown-ttl"
+	lastStateFallback = "kubernetes.operator.job.upgrade.last-state-fallback.enabled"
+	lastStateByCancel = "kubernetes.operator.job.upgrade.last-state.job-cancel.enabled"
 )
 
 // stopping is the first of a guarded upgrade's two writes. It is the new spec, and not the old one, so that the
@@ -44,11 +44,13 @@ func stoppedBy(op *record.Operation, spec *manifest.Resource) *manifest.Resource
 	case op.Stop == record.WithSavepoint:
 		spec.Put(string(manifest.Savepoint), "job", "upgradeMode")
 		configure(spec, lastStateFallback, "false")
+		// The operator's defaults, which we may be unable to read, would drain a job that is to go on.
+		if op.Action != record.Remove && spec.Config().Get(flinkconf.DrainOnStop) == "" {
+			configure(spec, flinkconf.DrainOnStop[0], "false")
+		}
 	case op.Stop == record.KeepLastState:
 		spec.Put(string(manifest.LastState), "job", "upgradeMode")
-		if !op.State.HA {
-			configure(spec, lastStateByCancel, "true")
-		}
+		configure(spec, lastStateByCancel, strconv.FormatBool(!op.State.HA))
 	case op.Stop == record.Discard && op.State.Empty():
 		spec.Put(string(manifest.Stateless), "job", "upgradeMode")
 	}

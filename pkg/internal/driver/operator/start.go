@@ -39,9 +39,15 @@ func (d *Driver) Start(ctx context.Context, w *driver.Work) (driver.Progress, er
 
 // wouldStartElsewhere reports whether the operator has lost track of a suspended job's state. Only a new resource can be told.
 func wouldStartElsewhere(w *driver.Work) bool {
+	return !w.Op.To.IsSuspended() && hasOtherState(w)
+}
+
+func hasOtherState(w *driver.Work) bool {
 	want := w.Op.State
-	return w.Resource != nil && w.Control.Stopped && !w.Op.To.IsSuspended() && want.Path != "" && !want.HA &&
-		!health.SamePath(statusOf(w.Resource).statePath, want.Path)
+	if w.Resource == nil || !w.Control.Stopped || want.Path == "" || want.HA {
+		return false
+	}
+	return w.Control.State.Path == "" || !health.SamePath(statusOf(w.Resource).statePath, want.Path)
 }
 
 // delegate makes one write, and follows the operator through its own stop and start.
@@ -71,8 +77,11 @@ func (d *Driver) delegate(ctx context.Context, w *driver.Work) (driver.Progress,
 // Amend writes the spec as the user gave it.
 func (d *Driver) Amend(ctx context.Context, w *driver.Work) (driver.Progress, error) {
 	op := w.Op
-	// A resource that is created again, suspended, has no other place for its state.
-	if w.Resource == nil && op.State.Path != "" {
+	if op.Action == record.Halt && hasOtherState(w) && !health.SamePath(w.Control.State.Path, op.State.Path) {
+		return driver.Awaiting("the resource to go, since the operator would not resume it from %s", op.State.Path), d.delete(ctx, w)
+	}
+	// Until the operator has run it, a suspended resource has no other place for its state.
+	if !w.Control.Started && op.To.IsSuspended() && op.State.Path != "" {
 		op.To.Put(op.State.Path, "job", "initialSavepointPath")
 	}
 	asGiven := holds(w, op.To) && (op.Pin.Written != "" ||
@@ -111,6 +120,9 @@ func (d *Driver) HandOff(ctx context.Context, w *driver.Work) (bool, error) {
 	}
 	if !w.Resource.IsSuspended() {
 		return op.Step == record.StepStart, nil
+	}
+	if op.Provisional && !op.State.HA {
+		return false, nil
 	}
 	// An older operator could still swap the savepoint for a checkpoint from the statistics that we have had cached.
 	if op.Action != record.Replace || wouldStartElsewhere(w) || op.Step == record.StepStop && statusOf(w.Resource).before110 {

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
+	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/flinkrest"
 	"kubectl-flink/pkg/internal/health"
 	"kubectl-flink/pkg/internal/kube"
@@ -136,12 +137,17 @@ func (s status) state() record.State {
 	return record.State{}
 }
 
+// tuned goes by the spec that the operator last acted on, into which its autoscaler mixes what it has decided.
+func (s status) tuned() bool {
+	return s.reconciled != nil && s.reconciled.Config().Get(flinkconf.VertexOverrides) != s.resource.Config().Get(flinkconf.VertexOverrides)
+}
+
 func (s status) control() health.Control {
 	return health.Control{
 		Applied: s.applied(), Started: s.reconciled != nil, Stopped: s.stopped(), State: s.state(),
 		Restored: s.reconciled != nil && s.reconciled.UpgradeMode().Stateful(), Restarted: s.restarted,
 		Ready: s.jobManager == "READY", Ran: s.stable && !s.reconciled.IsSuspended(), Sequenced: !s.resource.HasJob(),
-		JobID: s.jobID, JobState: s.jobState, Problem: s.problem(),
+		Tuned: s.tuned(), JobID: s.jobID, JobState: s.jobState, Problem: s.problem(),
 	}
 }
 

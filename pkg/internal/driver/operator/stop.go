@@ -14,6 +14,7 @@ import (
 	"kubectl-flink/pkg/internal/manifest"
 	"kubectl-flink/pkg/internal/outcome"
 	"kubectl-flink/pkg/internal/record"
+	"kubectl-flink/pkg/internal/state"
 )
 
 // Stop suspends the job through its spec. Stopping it through Flink would make the operator start it again.
@@ -83,7 +84,9 @@ func hasStopped(w *driver.Work, s status) bool {
 	}
 	// An older operator reads the statistics again in its next pass, and takes their word over its own.
 	stale := s.before110 && w.Op.Stop == record.WithSavepoint && w.Flink.Job != nil && !w.Flink.Checkpoints.Newest().StoppedTheJob()
-	if stale && !w.Flink.Settled {
+	// After a cancel, only Flink's final statistics say which checkpoint was the last.
+	canceled := w.Op.Stop == record.KeepLastState && !w.Control.State.HA && w.Flink.Job != nil
+	if (stale || canceled) && !w.Flink.Settled {
 		return false
 	}
 	// The status looks the same between the halves of the operator's own upgrade, which would go on within moments.
@@ -98,23 +101,29 @@ func hasRedeployed(op *record.Operation, s status) bool {
 
 // stopResult takes the state that the operator will restore, provided that this very stop produced it.
 func stopResult(w *driver.Work, s status) (driver.Progress, error) {
-	op, state := w.Op, s.state()
-	isNew := state.Path != "" && state.Path != op.Before.StatePath
+	op, left := w.Op, s.state()
+	isNew := left.Path != "" && left.Path != op.Before.StatePath
 	switch {
 	case op.Stop == record.AlreadyStopped:
 		return driver.Done("stopped already"), nil
 	case op.Stop == record.Discard:
 		return driver.Done("canceled"), nil
-	case op.Stop == record.KeepLastState && state.HA:
+	case op.Stop == record.KeepLastState && left.HA:
 		op.State.HA = true
 		return driver.Done("HA data kept"), nil
-	case op.Stop == record.KeepLastState && (isNew || state.Path != "" && health.SamePath(state.Path, op.State.Path)),
-		isNew && !strings.HasPrefix(path.Base(state.Path), "chk-"):
-		op.State = record.State{Path: state.Path, Taken: w.Now}
-		return driver.Done("%s", state.Path), nil
+	case op.Stop == record.KeepLastState && op.Provisional:
+		// The operator's word is a lead, and no more.
+		if op.State.HA = false; op.State.Path == "" && isNew {
+			op.State = left
+		}
+		return driver.Done("canceled"), nil
+	case op.Stop == record.KeepLastState && (isNew || left.Path != "" && health.SamePath(left.Path, op.State.Path)),
+		isNew && !strings.HasPrefix(path.Base(left.Path), "chk-"):
+		op.State = record.State{Path: left.Path, Taken: w.Now}
+		return driver.Done("%s", left.Path), nil
 	}
 	return driver.Progress{}, outcome.Failed.Errorf(outcome.SavepointFailed, "the job ended before its state was saved; "+
-		"the operator would start it from %s", health.Describe(state, w.Now)).Then(w.Ref.Command("unstick"))
+		"the operator would start it from %s", health.Describe(left, w.Now)).Then(w.Ref.Command("unstick"))
 }
 
 func (d *Driver) awaitStop(ctx context.Context, w *driver.Work, s status) (driver.Progress, error) {
@@ -170,25 +179,37 @@ func (d *Driver) stopByDeleting(ctx context.Context, w *driver.Work) (driver.Pro
 	// Before 1.10 the operator gives up on a session job that it cannot cancel.
 	for _, job := range w.Flink.Jobs {
 		if w.Ref.Kind == manifest.SessionJob && job.ID == w.Op.Before.JobID && !job.State.Ended() {
-			return driver.Awaiting("job %s to end", job.ID), w.REST.Cancel(ctx, job.ID)
+			return driver.Awaiting("job %s to end", job.ID), cancel(ctx, w, job.ID)
 		}
 	}
 	return driver.Done("canceled"), nil
 }
 
-// cancelToCheckpoint does for a job without usable HA data what older operators cannot: it ends the job, reads the
-// checkpoint that it left, and has it start from there.
+// cancelToCheckpoint does for a job without usable HA data what older operators cannot: it ends the job, and has it
+// start from the checkpoint that it left.
 func cancelToCheckpoint(ctx context.Context, w *driver.Work) (driver.Progress, error) {
 	switch job := w.Flink.Job; {
 	case job == nil:
 		return driver.Awaiting("Flink's REST API"), nil
 	case !job.State.Ended():
-		return driver.Awaiting("the job to end"), w.REST.Cancel(ctx, job.ID)
-	case !w.Flink.Settled || w.NewestState().Empty():
+		return driver.Awaiting("the job to end"), cancel(ctx, w, job.ID)
+	case !w.Flink.Settled:
 		return driver.Awaiting("the job's last checkpoint"), nil
 	}
-	w.Op.Stop, w.Op.State = record.Discard, w.NewestState()
+	source, err := state.Settle(w.Evidence(), state.SourceOf(w.Op))
+	if err != nil {
+		return driver.Progress{}, err
+	}
+	source.Stop = record.Discard
+	source.Into(w.Op)
 	return driver.Awaiting("the operator to stop the job"), w.Save(ctx)
+}
+
+func cancel(ctx context.Context, w *driver.Work, jobID string) error {
+	if err := w.MayDestroy(state.Cancel); err != nil {
+		return err
+	}
+	return w.REST.Cancel(ctx, jobID)
 }
 
 // Withdraw puts the old spec back, so that the operator neither retries the stop for ever nor acts on a job that has failed.

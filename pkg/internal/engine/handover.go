@@ -1,0 +1,120 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"kubectl-flink/pkg/internal/driver"
+	"kubectl-flink/pkg/internal/health"
+	"kubectl-flink/pkg/internal/kube"
+	"kubectl-flink/pkg/internal/manifest"
+	"kubectl-flink/pkg/internal/record"
+	"kubectl-flink/pkg/internal/state"
+)
+
+// forgottenAfter is how long a JobManager may answer without the job that is being stopped, before that counts as lost.
+const forgottenAfter = 15 * time.Second
+
+// mayStop asks again what the plan has asked, since an operation may be continued long after it was planned.
+func (t *task) mayStop() error {
+	if t.proof.cleared || !t.Op.To.HasJob() {
+		return nil
+	}
+	source := state.SourceOf(t.Op)
+	if t.Op.Step == record.StepRemove && source.Stop == record.WithSavepoint {
+		return t.MayDestroy(state.RemoveCluster)
+	}
+	err := state.MayStop(t.Evidence(), source)
+	t.proof.cleared = err == nil
+	return err
+}
+
+// watchForLoss changes a stop whose job is lost under it into a search for how far that job got.
+func (t *task) watchForLoss() {
+	op := t.Op
+	needsFlink := op.Stop == record.WithSavepoint || op.Stop == record.KeepLastState && !op.State.HA
+	if !needsFlink || op.Action == record.Warm || t.Resource == nil || !op.To.HasJob() {
+		return
+	}
+	if newest := t.NewestState(); health.Holder(t.Cluster) == op.Before.Holder && !newest.Empty() {
+		op.Before.Reached = newest
+	}
+	// A stop that was over before the loss stands. One that ended the job's second run does not.
+	rewound := t.ranAgain() && (!t.Control.Stopped || t.Flink.Job != nil && t.Flink.Job.State.Ended())
+	unknown := t.Flink.Answered && t.Flink.Job == nil && !t.Control.Stopped && !t.Evidence().HA.MayHoldState()
+	if t.Held("forgotten", unknown, forgottenAfter) || rewound {
+		t.warn("the JobManager of %s was lost during the stop, so its newest state is looked for in storage", t.Ref.Name)
+		state.AfterLoss(op.Before.Reached).Into(op)
+		op.Trigger = record.Trigger{}
+	}
+}
+
+// ranAgain reports whether the JobManager has been replaced since the operation began, with no HA to carry the job over.
+func (t *task) ranAgain() bool {
+	deployment, holder := t.Cluster.JobManagerDeployment(), t.Op.Before.Holder
+	return holder != "" && health.Holder(t.Cluster) != holder && len(t.Cluster.PodsOf(kube.JobManager)) > 0 &&
+		deployment != nil && deployment.DeletionTimestamp == nil && t.Op.To.HasJob() && !t.HA()
+}
+
+// afterStop settles the state at once where Flink has the last word, or no cluster is to go first.
+func (t *task) afterStop(ctx context.Context, stopped driver.Progress) (driver.Progress, error) {
+	op := t.Op
+	unwatched := t.proof.lastUp.IsZero() && health.Holder(t.Cluster) != op.Before.Holder && t.Record.Instance == nil
+	if op.Stop == record.WithSavepoint && unwatched && !t.HA() && t.Ref.Kind == manifest.Deployment && !t.proof.relisted {
+		// The operator may have stopped a second run, which a new JobManager began from older state.
+		op.Provisional, op.State.Checkpoint, op.State.Taken = true, op.Before.Reached.Checkpoint, op.Before.Reached.Taken
+	}
+	if !op.Provisional {
+		t.noteLeft()
+		return stopped, nil
+	}
+	if t.Ref.Kind == manifest.Deployment && op.Action != record.Warm && (op.State.HA || op.Cut || !t.Evidence().Final()) {
+		if op.Cut {
+			stopped.Note = "the job is lost"
+		}
+		return stopped, nil
+	}
+	if err := t.settle(ctx); err != nil {
+		return driver.Progress{}, err
+	}
+	return driver.Done("%s", cmp.Or(op.State.Path, stopped.Note)), nil
+}
+
+// settle replaces a provisional state with the one that the job really ended with.
+func (t *task) settle(ctx context.Context) error {
+	op := t.Op
+	if !op.Provisional {
+		return nil
+	}
+	if !t.proof.relisted {
+		t.Storage, t.proof.relisted = state.Storage{}, true
+	}
+	evidence := t.Evidence()
+	source, err := state.Settle(evidence, state.SourceOf(op))
+	if err != nil {
+		return err
+	}
+	if op.State.HA && !source.HA {
+		t.warn("the HA data of %s was cleared as it ended, so it goes on from %s", t.Ref.Name, source.Path)
+	}
+	if evidence.Final() && evidence.Flink.Made {
+		t.Storage.Confirmed = source.Path
+	}
+	source.Into(op)
+	t.doubt(source.Unproven)
+	t.noteSavepoint(op.State)
+	if instance := t.Record.Instance; instance != nil && instance.Stopped {
+		instance.State = op.State
+	}
+	// The HA data goes next, and may be all that would lead here again.
+	return t.save(ctx)
+}
+
+// noteLeft puts the state that a stop has left on record. A savepoint that we saw being taken needs no further look.
+func (t *task) noteLeft() {
+	if t.Op.Stop == record.WithSavepoint && !t.proof.lastUp.IsZero() {
+		t.Storage.Confirmed = t.Op.State.Path
+	}
+	t.noteSavepoint(t.Op.State)
+}

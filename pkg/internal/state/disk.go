@@ -1,0 +1,57 @@
+package state
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"kubectl-flink/pkg/internal/flinkconf"
+	"kubectl-flink/pkg/internal/manifest"
+	"kubectl-flink/pkg/internal/render"
+)
+
+// losesDisk reports whether a location is on a disk that the job's next pods will not have.
+func (r resolver) losesDisk(location string) bool {
+	file, local := localPath(location, r.Settings.Get(flinkconf.DefaultScheme))
+	// A session job that is only replaced finds the same pods again.
+	if !local || r.Pod == nil || r.To.IsSessionJob() && r.Goal != Rest && r.Goal != Delete {
+		return false
+	}
+	if r.To.IsSessionJob() || r.From == nil {
+		return !onLastingVolume(r.Pod, file)
+	}
+	// The running pod also has what a webhook or the operator's defaults have added, and the next will get that again.
+	before, _, errBefore := render.Pods(r.From)
+	after, _, errAfter := render.Pods(r.To)
+	unmounted := cmp.Or(errBefore, errAfter) == nil && onLastingVolume(&before.Spec, file) && !onLastingVolume(&after.Spec, file)
+	return unmounted || !onLastingVolume(r.Pod, file)
+}
+
+func (r resolver) onPodDisk(what, location string) error {
+	return lossf("the %s of %s would be in %s, on no volume that outlasts its pods and reaches the next ones: "+
+		"point %s to an object store or a shared volume, or pass %s", what, r.Ref.Name, location, flinkconf.SavepointDir[1], r.lossFlag())
+}
+
+// localPath reads a location as Flink does, which takes % and ? for plain characters.
+func localPath(location, defaultScheme string) (file string, local bool) {
+	file, explicit := strings.CutPrefix(location, "file:")
+	return path.Clean(file), path.IsAbs(file) && (explicit || defaultScheme == "" || strings.HasPrefix(defaultScheme, "file:"))
+}
+
+func onLastingVolume(pod *corev1.PodSpec, file string) bool {
+	var innermost corev1.VolumeMount
+	for _, container := range pod.Containers {
+		for _, mount := range container.VolumeMounts {
+			within := strings.HasPrefix(file+"/", strings.TrimSuffix(path.Clean(mount.MountPath), "/")+"/")
+			if container.Name == manifest.MainContainer && within && len(mount.MountPath) > len(innermost.MountPath) {
+				innermost = mount
+			}
+		}
+	}
+	return slices.ContainsFunc(pod.Volumes, func(volume corev1.Volume) bool {
+		return volume.Name == innermost.Name && volume.EmptyDir == nil && volume.Ephemeral == nil
+	})
+}

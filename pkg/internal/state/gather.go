@@ -1,0 +1,178 @@
+package state
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"kubectl-flink/pkg/internal/health"
+	"kubectl-flink/pkg/internal/kube"
+	"kubectl-flink/pkg/internal/manifest"
+	"kubectl-flink/pkg/internal/outcome"
+	"kubectl-flink/pkg/internal/record"
+)
+
+// firstPodWithin is how soon after its Deployment, or its job's submission, a JobManager's pod must exist to be the first.
+const firstPodWithin = 2 * time.Second
+
+// Gather reads the evidence out of an observation, and adds what the storage has been seen to hold.
+func Gather(o *health.Observation, storage Storage) Evidence {
+	e := Evidence{
+		Ref: o.Ref, Now: o.Now, Storage: storage, Settings: o.Settings(), Savepoints: o.Record.Savepoints,
+		AllSettings: o.Flink.Config != nil || o.ClusterConfig != nil,
+		Cancels:     o.Driver == record.Operator || o.Ref.Kind == manifest.SessionJob || o.Control.Warm,
+		Accounted:   o.Record.StandsDeleted() && !o.Record.Unaccounted,
+	}
+	if pods := o.Cluster.PodsOf(kube.JobManager); len(pods) > 0 {
+		e.Pod = &pods[0].Spec
+	}
+	e.Phase, e.Trouble = phaseOf(o)
+	e.Left, e.LeftOnPurpose = leftBy(o)
+	e.Latest = latestRun(o)
+	e.Flink = flinkSays(o, e.Latest)
+	e.HA = haData(o, e)
+	return e
+}
+
+func phaseOf(o *health.Observation) (phase Phase, trouble string) {
+	switch op := o.Record.Operation; {
+	case o.Resource == nil:
+		return Absent, ""
+	case o.Midway() && op.Step == record.StepStop && !op.Failed:
+		return Stopping, ""
+	case o.Down() && !o.Control.Started:
+		return Unstarted, ""
+	case o.Down():
+		return Resting, ""
+	case o.Running():
+		return Running, ""
+	case o.Finished():
+		return Finished, ""
+	}
+	verdict := health.JudgeJob(o)
+	if verdict.Health == health.Progressing {
+		return Starting, ""
+	}
+	return Sick, cmp.Or(verdict.Cause, &outcome.Cause{Message: "it is not running"}).Message
+}
+
+func leftBy(o *health.Observation) (left Source, onPurpose bool) {
+	op, current := o.Record.Operation, o.Record.Current()
+	switch {
+	case o.Midway() && op.Failed && (op.Step == record.StepStop || op.Provisional):
+		// The stop failed, so whatever the controller has is older than the job's end.
+		return Source{}, false
+	case o.Midway():
+		return SourceOf(op), true
+	case o.Resource == nil:
+		return Source{}, false
+	case o.Control.Started || !o.Control.State.Empty():
+		return Source{State: o.Control.State}, false
+	case o.Resource.Text("job", "initialSavepointPath") != "":
+		return Source{State: record.State{Path: o.Resource.Text("job", "initialSavepointPath")}}, false
+	case current != nil && current.Verb != record.Found && current.Manifest != nil && current.Manifest.IsSuspended() && current.JobID == "":
+		return Source{State: current.State}, false
+	}
+	return Source{}, false
+}
+
+func flinkSays(o *health.Observation, run *RunRecord) FlinkSays {
+	job, stats := o.Flink.Job, o.Flink.Checkpoints
+	says := FlinkSays{Closed: o.Flink.Closed(), Knows: job != nil, Ended: o.JobState().Ended(), Current: o.Flink.Settled}
+	if job == nil || stats == nil {
+		return says
+	}
+	newest := stats.Newest()
+	says.Newest, says.Stopped = o.NewestState(), newest.StoppedTheJob()
+	says.Savepoint = newest != nil && newest == stats.Latest.Savepoint
+	// A failover starts the statistics anew, with a restore of what the run had made.
+	recovered := newest != nil && run != nil && !isStart(says.Newest, run.From)
+	says.Made = stats.Counts.Completed > 0 || stats.Latest.Savepoint != nil || recovered
+	return says
+}
+
+// isStart reports whether a state is the one that a run started from.
+func isStart(state, from record.State) bool {
+	if from.HA {
+		return state.Checkpoint != 0 && state.Checkpoint == from.Checkpoint
+	}
+	return from.Path != "" && health.SamePath(state.Path, from.Path)
+}
+
+func haData(o *health.Observation, e Evidence) HAData {
+	id := o.JobID()
+	if o.Resource == nil && o.Ref.Kind == manifest.Deployment {
+		id = "" // Whichever job of this name has left it, it would go.
+	}
+	ha := HAData{Checkpoint: o.Cluster.CheckpointInHAData(id)}
+	visible := e.Settings.KubernetesHA() || ha.Checkpoint > 0
+	// The operator's word shows HA that comes from defaults which we could not read.
+	ha.On = visible || e.Settings.HA() || o.Control.State.HA
+	ha.Unknown = ha.On && (!visible || o.HAUnseen)
+	// The old job graph must be removed from the HA data, which only the operator can do in ZooKeeper.
+	ha.Usable = ha.On && o.Ref.Kind == manifest.Deployment && !o.Control.Warm && (visible || o.Driver == record.Operator)
+	return ha
+}
+
+func latestRun(o *health.Observation) *RunRecord {
+	revision, spec := o.Record.Current(), o.Resource
+	if revision == nil && spec == nil {
+		return nil
+	}
+	run := &RunRecord{From: o.Control.State, Proven: o.Control.Ran}
+	if revision != nil {
+		spec = cmp.Or(spec, revision.Manifest)
+		// The operator also starts a job by itself, for its autoscaler or after a failure.
+		switch ours := revision.JobID == "" || revision.JobID == o.JobID(); {
+		case ours:
+			run.From, run.Began = revision.State, revision.Began
+			run.Proven = o.Record.RunProven() || revision.Verb == record.Found && o.Control.Ran
+			run.Failed = revision.Outcome == outcome.Failed
+			run.Unreadable = run.Failed && revision.Cause != nil && revision.Cause.Code == outcome.StateUnreadable
+		case o.Resource == nil:
+			run.From, run.Proven = revision.State, true
+		}
+	}
+	if spec != nil {
+		run.Stateless, run.Stateful = spec.UpgradeMode() == manifest.Stateless, spec.UpgradeMode().Stateful()
+	}
+	if o.Resource != nil && len(o.Flink.Exceptions) > 0 && o.Flink.Checkpoints.Newest() == nil {
+		run.Unreadable = run.Unreadable || health.Classify(o.Flink.Exceptions[0].Trace).Code == outcome.StateUnreadable
+	}
+	first := firstJobManager(o, run.Began)
+	run.Witnessed = first != nil && o.Flink.Job != nil && !o.Control.Fragile
+	neverSubmitted := o.Resource != nil && !o.Control.Started && !o.Down() && o.Control.JobState.Ended()
+	run.Idle = !run.Proven && (neverSubmitted || first != nil && o.Ref.Kind == manifest.Deployment && !everStarted(first))
+	if revision != nil && revision.Manifest != nil && revision.Manifest.IsSuspended() && o.JobID() == "" {
+		run.Idle, run.Proven = true, false
+	}
+	run.MayGoOn = !run.Idle && !o.JobState().Ended() && (o.Flink.Job != nil || o.HA() && !o.Flink.Answered && o.Cluster.JobManagerDeployment() != nil)
+	run.locate(o)
+	return run
+}
+
+// firstJobManager is the cluster's one JobManager pod, provided that it has been neither replaced nor restarted in this run.
+func firstJobManager(o *health.Observation, began time.Time) *corev1.Pod {
+	deployment, pods := o.Cluster.JobManagerDeployment(), o.Cluster.PodsOf(kube.JobManager)
+	if deployment == nil || len(pods) != 1 || slices.ContainsFunc(pods[0].Status.ContainerStatuses, func(c corev1.ContainerStatus) bool {
+		return c.Name == manifest.MainContainer && c.RestartCount > 0
+	}) {
+		return nil
+	}
+	since := deployment.CreationTimestamp.Time
+	if submitted := o.Ref.Kind == manifest.SessionJob || o.Control.Warm; submitted && began.After(since) {
+		since = began
+	}
+	if pods[0].CreationTimestamp.Sub(since) > firstPodWithin {
+		return nil
+	}
+	return pods[0]
+}
+
+func everStarted(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool {
+		return c.Name == manifest.MainContainer && (c.State.Waiting == nil || c.LastTerminationState.Terminated != nil)
+	})
+}

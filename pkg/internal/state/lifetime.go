@@ -1,0 +1,121 @@
+package state
+
+import (
+	"errors"
+	"fmt"
+
+	"kubectl-flink/pkg/internal/flinkconf"
+	"kubectl-flink/pkg/internal/health"
+	"kubectl-flink/pkg/internal/manifest"
+	"kubectl-flink/pkg/internal/outcome"
+	"kubectl-flink/pkg/internal/record"
+)
+
+// forNewJob keeps a job from starting beside the state that an earlier one of its name has left.
+func (r resolver) forNewJob() (Source, error) {
+	if left := r.Left; r.LeftOnPurpose && (!left.Empty() || left.Provisional) {
+		left.Stop = record.AlreadyStopped
+		return left, nil
+	}
+	initial := Source{State: record.State{Path: r.To.Text("job", "initialSavepointPath")}}
+	if r.AllowLoss || r.HA.Checkpoint == 0 && !r.mayHaveLeftState() {
+		return initial, nil
+	}
+	found, err := finding{State: r.lastSavepoint()}, error(nil)
+	if !r.Accounted && r.Latest != nil || r.HA.Checkpoint > 0 {
+		found, err = r.newest()
+	}
+	blind, isUnknown := errors.AsType[*unknown](err)
+	if isUnknown {
+		found = finding{State: r.knownWithoutALook(), unproven: "that the job has left no newer state: " + blind.Error()}
+	}
+	switch {
+	case err != nil && !isUnknown:
+		return Source{}, err
+	case found.HA:
+		return Source{}, lossf("an earlier job of this name left HA data, which points to its checkpoint %d: "+
+			"pass --from with that checkpoint or --allow-state-loss, and the HA data is removed", found.Checkpoint)
+	case found.Path != "" && health.SamePath(found.Path, initial.Path), found.Empty() && !isUnknown && found.gone == "":
+		initial.Unproven = found.unproven
+		return initial, nil
+	case isUnknown:
+		return Source{}, lossf("a job of this name was deleted by other means and may have left state, but %v: %s and pass it with --from, "+
+			"or pass --allow-state-loss", blind, blind.advice())
+	case found.Empty():
+		return Source{}, lossf("a job of this name left its state in %s, which is gone: pass --allow-state-loss", found.gone)
+	}
+	refusal := lossf("a job of this name left its state in %s, and the new one would start from %s: pass --from with that path to carry on, "+
+		"or --allow-state-loss", health.Describe(found.State, r.Now), health.Describe(initial.State, r.Now))
+	if r.Again != "" {
+		refusal.Then(r.Again + " " + manifest.CommandLine("--from", found.Path))
+	}
+	return Source{}, refusal
+}
+
+func (r resolver) mayHaveLeftState() bool {
+	run := r.Latest
+	if run == nil {
+		return len(r.Savepoints) > 0
+	}
+	checkpoints := r.Settings.Get(flinkconf.CheckpointInterval) != ""
+	return (run.Stateful || checkpoints || len(r.Savepoints) > 0) && (!run.Stateless || r.To.UpgradeMode() != manifest.Stateless)
+}
+
+// forDelete finds the state to put on record. Nothing starts from it.
+func (r resolver) forDelete() (Source, error) {
+	left := r.Left
+	switch {
+	case r.Phase == Stopping && !r.AllowLoss:
+		return r.takeOverStop()
+	case r.Phase == Absent && (r.AllowLoss || r.HA.Checkpoint == 0):
+		return Source{}, nil
+	case r.Phase == Absent:
+		return r.outOfHAData()
+	case (r.Phase == Resting || r.Phase == Unstarted) && left.HA && r.HA.MayHoldState() && !r.AllowLoss:
+		return r.outOfHAData()
+	case (r.Phase == Resting || r.Phase == Unstarted) && left.HA:
+		return Source{}, nil
+	case r.Phase == Resting, r.Phase == Unstarted:
+		return Source{State: r.dated(left.State), Provisional: left.Provisional && !r.AllowLoss, Cut: left.Cut}, nil
+	case r.AllowLoss, !r.hasState(), r.Phase == Finished && (r.Flink.Current || !r.Flink.Knows):
+		return nothing, nil
+	case r.Phase != Running:
+		return r.fromSickJob()
+	case r.lacksSavepointDirectory():
+		return Source{}, outcome.Refused.Errorf(outcome.NoSavepointDirectory, "%s has state but no savepoint directory: set %s, or pass --no-savepoint",
+			r.Ref.Name, flinkconf.SavepointDir[1]).Then(r.Ref.Command("delete", "--no-savepoint"))
+	}
+	return r.throughSavepoint()
+}
+
+// outOfHAData names the checkpoint that only the HA data points to, so that the pointer may go.
+func (r resolver) outOfHAData() (Source, error) {
+	found, err := r.newest()
+	_, isUnknown := errors.AsType[*unknown](err)
+	switch {
+	case err != nil && !isUnknown:
+		return Source{}, err
+	case err == nil && !found.HA && found.unproven == "":
+		return Source{State: found.State}, nil
+	case r.Phase != Absent:
+		return Source{}, r.onlyInHAData()
+	}
+	return Source{}, lossf("%s is gone, and only its HA data points to its checkpoint %d, which could not be found in storage: "+
+		"note where that is, and pass --no-savepoint", r.Ref.Name, r.HA.Checkpoint).Then(r.Ref.Command("delete", "--no-savepoint"))
+}
+
+// LastKnown is the newest state of a job that is going, whatever becomes of it. It may return a *Need.
+func LastKnown(e Evidence) (record.State, error) {
+	if e.Phase == Resting && e.Left.Path != "" && !e.Left.HA {
+		return e.dated(e.Left.State), nil
+	}
+	if e.Latest.Stateless && !e.Flink.Made {
+		return record.State{}, nil
+	}
+	e.Flink.Current = true
+	found, err := e.newest()
+	if err == nil && found.HA {
+		err = fmt.Errorf("only its HA data points to its checkpoint %d", found.Checkpoint)
+	}
+	return found.State, err
+}

@@ -1,0 +1,63 @@
+package state
+
+import (
+	"cmp"
+
+	"kubectl-flink/pkg/internal/flinkconf"
+	"kubectl-flink/pkg/internal/manifest"
+	"kubectl-flink/pkg/internal/outcome"
+	"kubectl-flink/pkg/internal/record"
+)
+
+// fromRunningJob takes a savepoint, unless the job asks for its last state and that is sure to arrive.
+func (r resolver) fromRunningJob() (Source, error) {
+	wanted := r.wantsLastState()
+	// No failover goes on from a savepoint, so a new one is the only way not to fall behind it.
+	checkpointed := !r.Flink.Newest.Empty() && (!r.Flink.Savepoint || r.lacksSavepointDirectory()) || r.Flink.Closed
+	switch {
+	case !wanted || !checkpointed:
+	case r.carriesHAData() && r.HA.MayHoldState():
+		return r.throughHAData(), nil
+	case !r.carriesHAData() && r.retained():
+		return Source{Stop: record.KeepLastState, State: r.Flink.Newest, Provisional: true}, nil
+	}
+	switch {
+	case !r.lacksSavepointDirectory():
+		return r.throughSavepoint()
+	case r.AllowLoss:
+		return nothing, nil
+	case wanted && r.Settings.Get(flinkconf.CheckpointInterval) != "" && (r.carriesHAData() || r.retained()):
+		return Source{}, ErrTooEarly
+	}
+	return Source{}, outcome.Refused.Errorf(outcome.NoSavepointDirectory, "this change needs a savepoint, and %s has no directory for one: set %s",
+		r.Ref.Name, flinkconf.SavepointDir[1])
+}
+
+func (r resolver) wantsLastState() bool {
+	// A suspend may last for long, and a savepoint outlasts HA data.
+	outlasts := r.Goal == Rest && !r.lacksSavepointDirectory()
+	// The operator would take the HA data all the same.
+	strandsHAData := r.HA.On && r.To.IsApplication() && (r.haChanges() || r.Settings.KubernetesHA() && !r.HA.Usable)
+	return r.To.UpgradeMode() == manifest.LastState && !r.versionChanges() && !r.Moves && !r.Warm && !outlasts && !strandsHAData
+}
+
+func (r resolver) throughHAData() Source {
+	return Source{Stop: record.KeepLastState, State: r.inHAData(r.Flink.Newest), Provisional: true}
+}
+
+func (r resolver) throughSavepoint() (Source, error) {
+	dir := r.savepointDirectory()
+	if r.losesDisk(dir) {
+		return Source{}, r.onPodDisk("savepoint", dir)
+	}
+	return Source{Stop: record.WithSavepoint}, nil
+}
+
+func (r resolver) savepointDirectory() string {
+	return cmp.Or(r.To.Config().Get(flinkconf.SavepointDir), r.Settings.Get(flinkconf.SavepointDir))
+}
+
+// lacksSavepointDirectory is false where we cannot tell, since the operator's defaults may supply one.
+func (r resolver) lacksSavepointDirectory() bool {
+	return r.savepointDirectory() == "" && r.AllSettings
+}

@@ -1,0 +1,78 @@
+package state
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"time"
+
+	"kubectl-flink/pkg/internal/inspector"
+	"kubectl-flink/pkg/internal/outcome"
+	"kubectl-flink/pkg/internal/record"
+)
+
+// clockSlack covers the difference between the JobManager's clock and the store's.
+const clockSlack = time.Minute
+
+// Final reports whether Flink's own word settles a provisional source, with no look at the storage.
+func (e Evidence) Final() bool {
+	return e.Flink.Knows && e.Flink.Ended && e.Flink.Current && (e.Flink.Stopped || !e.Flink.Savepoint && (e.Flink.Made && e.retained() || e.Latest.Witnessed && !e.Flink.Made))
+}
+
+// Settle turns a provisional source into the state that the job really ended with. Call it once the job can no longer
+// checkpoint, and before its HA data goes. It may return a *Need.
+func Settle(e Evidence, planned Source) (Source, error) {
+	if !planned.Provisional {
+		return planned, nil
+	}
+	settled := Source{Stop: planned.Stop, State: planned.State}
+	switch {
+	case planned.HA && e.HA.MayHoldState():
+		settled.State = e.inHAData(planned.State)
+		return settled, nil
+	case e.Final() && !planned.Cut && !planned.HA:
+		if e.Flink.Made && !e.Flink.Newest.Empty() {
+			settled.State = e.Flink.Newest
+		}
+		return settled, nil
+	}
+	settled.HA = false
+
+	snapshots, err := e.ownSnapshots()
+	if err == nil && len(snapshots) == 0 && planned.Path != "" && !isStart(planned.State, e.Latest.From) {
+		// It may lie in a directory that we do not know of.
+		var named *inspector.Snapshot
+		if named, err = e.Storage.stat(planned.Path); named != nil {
+			snapshots = append(snapshots, *named)
+		}
+	}
+	blind, isUnknown := errors.AsType[*unknown](err)
+	// Without HA, a new JobManager runs the job again from its start, and numbers its checkpoints from there.
+	snapshots = slices.DeleteFunc(snapshots, func(one inspector.Snapshot) bool {
+		return one.Checkpoint < planned.Checkpoint || one.Taken.Before(planned.Taken.Add(-clockSlack))
+	})
+	switch atStart := planned.Empty() && e.Latest.From.Empty() || isStart(record.State{Path: planned.Path, Checkpoint: planned.Checkpoint}, e.Latest.From); {
+	case err != nil && !isUnknown:
+		return Source{}, err
+	case len(snapshots) > 0:
+		settled.State = stateOf(slices.MaxFunc(snapshots, func(a, b inspector.Snapshot) int { return cmp.Compare(a.Checkpoint, b.Checkpoint) }))
+		return settled, nil
+	case isUnknown && !planned.Cut && (planned.Path != "" || atStart && !planned.HA):
+		settled.Unproven = "that the job completed no later checkpoint before it ended: " + blind.Error()
+		return settled, nil
+	case !isUnknown && !planned.Cut && atStart && (planned.Path != "" || !planned.HA):
+		return settled, nil
+	}
+	failure := outcome.Failed.Errorf(outcome.SavepointFailed, "%s ended before its state was saved", e.Ref.Name).Then(e.Ref.Command("unstick"))
+	if isUnknown {
+		failure.Message += ", and " + blind.Error() + ": " + blind.advice()
+	} else {
+		failure.Message += ", and its last checkpoint is not in storage"
+	}
+	return Source{}, failure
+}
+
+// AfterLoss is the source of a job that was lost during its stop. Reached is the newest state that it was seen to have.
+func AfterLoss(reached record.State) Source {
+	return Source{Stop: record.Discard, State: record.State{Checkpoint: reached.Checkpoint, Taken: reached.Taken}, Provisional: true, Cut: true}
+}

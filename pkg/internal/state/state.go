@@ -1,0 +1,81 @@
+// Package state owns a job's state: it alone says what the next run starts from, and what may be destroyed on the way.
+// It is pure. The rules are in docs/state.md.
+package state
+
+import (
+	"errors"
+	"time"
+
+	"kubectl-flink/pkg/internal/manifest"
+	"kubectl-flink/pkg/internal/record"
+)
+
+// ErrTooEarly means that the job is on its way up, or has only just ended, so that its state cannot be told yet.
+var ErrTooEarly = errors.New("the job is still starting")
+
+// Goal is what a command does to a job.
+type Goal int
+
+// The goals.
+const (
+	// Run starts the job, after ending it if need be.
+	Run Goal = iota
+	// Rest leaves it suspended.
+	Rest
+	// Repair starts a job that is down from the newest state to be found. The user is asked before it is done.
+	Repair
+	// Delete ends it for good, with its state on record.
+	Delete
+)
+
+// Intent is what a command wants, and what its user has agreed to.
+type Intent struct {
+	Goal Goal
+	// From is the manifest before, nil for a new job, and To the one after.
+	From, To *manifest.Resource
+	// Moves means that the job changes drivers, and Warm that it goes to a cluster beside its own. HA data follows neither.
+	Moves, Warm bool
+
+	// Chosen is the state to start from, whatever else the job has.
+	Chosen *record.State
+	// FromCheckpoint accepts the newest state of a job that cannot take a savepoint, and AllowLoss none at all.
+	FromCheckpoint, AllowLoss bool
+	// Again is the user's command line, where a flag can be added to it.
+	Again string
+	// Edits means that To is the live manifest with changes, and does not come from a file.
+	Edits bool
+}
+
+// Source is how a job is ended, and what its next run starts from.
+type Source struct {
+	Stop record.StopMethod
+	// State is empty for a savepoint that is yet to be taken.
+	record.State
+	// Provisional means that the job may still get past State. Settle has the last word, once the job has ended.
+	Provisional bool
+	// Cut means that the job was lost in the middle of its stop, so that only the storage knows how far it got.
+	Cut bool
+
+	// Redone is how much work is done again because the state is not the newest, where that is known.
+	Redone time.Duration
+	// Unproven says what had to be taken on trust, since the storage could not be inspected.
+	Unproven string
+}
+
+// SourceOf is the source that an operation holds.
+func SourceOf(op *record.Operation) Source {
+	return Source{Stop: op.Stop, State: op.State, Provisional: op.Provisional, Cut: op.Cut}
+}
+
+// Into gives the source to an operation.
+func (s Source) Into(op *record.Operation) {
+	op.Stop, op.State, op.Provisional, op.Cut = s.Stop, s.State, s.Provisional, s.Cut
+}
+
+// lossFlag is the flag with which the user gives the state up.
+func (i Intent) lossFlag() string {
+	if i.Goal == Delete {
+		return "--no-savepoint"
+	}
+	return "--allow-state-loss"
+}
