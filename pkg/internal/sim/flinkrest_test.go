@@ -14,7 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"kubectl-flink/pkg/internal/flinkrest"
-	"kubectl-flink/pkg/internal/primer"
+	"kubectl-flink/pkg/internal/inspector"
 )
 
 func success(body any) *http.Response { return answer(http.StatusOK, encode(body)) }
@@ -127,7 +127,7 @@ func (w *world) serveJars(r *request, m *jobManager, path []string) *http.Respon
 	}
 
 	run := decode[flinkrest.RunRequest](r.body)
-	if run.EntryClass == primer.Class {
+	if run.EntryClass == inspector.PrimerClass {
 		m.jobs = append(m.jobs, &job{id: run.JobID, state: flinkrest.Finished, started: time.Now(), since: time.Now()})
 		return success(tree{"jobid": run.JobID})
 	}
