@@ -3,7 +3,7 @@ package engine
 import (
 	"context"
 	"slices"
-	"strings"
+	"sync"
 
 	"kubectl-flink/pkg/internal/kube"
 	"kubectl-flink/pkg/internal/manifest"
@@ -24,9 +24,14 @@ func (e *Engine) UpgradeFiles(ctx context.Context, bundle *manifest.Bundle, name
 
 // shipment is a bundle on its way into a cluster.
 type shipment struct {
-	verb   record.Verb
-	jobs   []*manifest.Resource
-	others []*kube.Application
+	verb record.Verb
+	jobs []*manifest.Resource
+
+	// mu guards what follows while the jobs take their turns.
+	mu     sync.Mutex
+	others []*companion
+	// users holds, by namespace, the jobs in the cluster that use each input.
+	users map[string]map[string][]manifest.Ref
 }
 
 func (e *Engine) release(ctx context.Context, verb record.Verb, bundle *manifest.Bundle, namespace string) ([]Result, error) {
@@ -34,14 +39,14 @@ func (e *Engine) release(ctx context.Context, verb record.Verb, bundle *manifest
 	if err != nil {
 		return nil, explain(ctx, err)
 	}
-	if slices.ContainsFunc(s.others, (*kube.Application).Changes) && e.options.DryRun == NoDryRun {
+	if slices.ContainsFunc(s.others, (*companion).Changes) && e.options.DryRun == NoDryRun {
 		// A job that would be refused must not find its configuration changed under it.
 		for _, job := range s.jobs {
 			if result := e.trial().ship(ctx, s, job); result.Cause != nil {
 				return nil, result.Outcome.With(result.Cause).Then(result.Next...)
 			}
 		}
-		if err := e.applyOthers(ctx, s); err != nil {
+		if err := e.prepareFor(ctx, s); err != nil {
 			return nil, explain(ctx, err)
 		}
 	}
@@ -62,7 +67,8 @@ func (e *Engine) accountForOthers(ctx context.Context, s *shipment, results []Re
 	defer cancel()
 	var changed []string
 	for _, other := range s.others {
-		if other.Changes() && (e.options.DryRun != NoDryRun || !turnedAway || other.Before == nil || e.client.Revert(ctx, other) != nil) {
+		stays := other.applied && (!turnedAway || other.Before == nil || e.client.Revert(ctx, other.Application) != nil)
+		if stays || e.options.DryRun != NoDryRun && other.Changes() {
 			changed = append(changed, other.String())
 		}
 	}
@@ -97,40 +103,44 @@ func (e *Engine) pack(ctx context.Context, verb record.Verb, bundle *manifest.Bu
 			return nil, outcome.Refused.Errorf(outcome.OwnedElsewhere, "%s belongs to %s, which would undo this change; --ignore-owner writes it all the same", other, owner)
 		}
 	}
-	return &shipment{verb: verb, jobs: bundle.Resources, others: others}, nil
+	return &shipment{verb: verb, jobs: bundle.Resources, others: companionsOf(bundle.Resources, others), users: map[string]map[string][]manifest.Ref{}}, nil
 }
 
-func (e *Engine) applyOthers(ctx context.Context, s *shipment) error {
-	for _, other := range s.others {
-		if !other.Changes() {
-			continue
-		}
-		if err := e.client.Apply(ctx, other); err != nil {
-			return err
-		}
-		ref := manifest.Ref{Kind: manifest.Kind(other.After.GetKind()), Namespace: other.After.GetNamespace(), Name: other.After.GetName()}
-		if len(s.jobs) > 0 {
-			ref = s.jobs[0].Ref()
-		}
-		e.reporter.StepEnded(ref, "apply", other.String(), 0, false)
-	}
-	return nil
+func (s *shipment) subject(job *manifest.Resource) subject {
+	return subject{verb: s.verb, ref: job.Ref(), file: job, mayBeAbsent: s.verb == record.Deploy}
 }
 
 func (e *Engine) ship(ctx context.Context, s *shipment, job *manifest.Resource) Result {
-	about := subject{verb: s.verb, ref: job.Ref(), file: job, mayBeAbsent: s.verb == record.Deploy}
+	about := s.subject(job)
 	if e.options.DryRun != NoDryRun {
 		about.coming = s.coming(job.GetNamespace())
 	}
-	return e.operate(ctx, about, func(t *task) (plan.Request, error) {
-		request := plan.Request{To: job, FromFile: true, Wake: e.fleet.wakes(t.Ref)}
-		request.Inputs, request.Restart = s.inputsOf(job, t.Record.Current())
-		return request, t.validate(job, t.Driver)
+	return e.perform(ctx, about, func(t *task, ctx context.Context) error {
+		defer func() { s.noteUndone(job.Ref(), t.inputs.restored) }()
+		delivered := false
+		return t.operate(ctx, func(t *task) (plan.Request, error) {
+			request := plan.Request{To: job, FromFile: true, Wake: e.fleet.wakes(t.Ref)}
+			if err := t.validate(job, t.Driver); err != nil {
+				return request, err
+			}
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			if !delivered {
+				if err := t.deliver(ctx, s); err != nil {
+					return request, err
+				}
+				delivered = true
+			}
+			request.Inputs, request.Restart = s.inputsOf(t.Ref, t.Record.Current())
+			return request, nil
+		})
 	})
 }
 
 // coming lists what a dry run must take as given, since the real run creates it first.
 func (s *shipment) coming(namespace string) map[string]bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	coming := map[string]bool{}
 	for _, other := range s.others {
 		if at := other.After.GetNamespace(); at == "" || at == namespace {
@@ -143,30 +153,6 @@ func (s *shipment) coming(namespace string) map[string]bool {
 		}
 	}
 	return coming
-}
-
-// inputsOf digests the ConfigMaps and Secrets in the files that a job uses, and names those that the running job has not seen.
-// Going by the record, and not by what this run changed, lets a rerun finish what a cut-off one began.
-func (s *shipment) inputsOf(job *manifest.Resource, running *record.Revision) (inputs map[string]string, changed string) {
-	configMaps, secrets := job.Uses()
-	uses := map[string][]string{"ConfigMap": configMaps, "Secret": secrets}
-	inputs = map[string]string{}
-	var names []string
-	for _, other := range s.others {
-		if other.After.GetNamespace() != job.GetNamespace() || !slices.Contains(uses[other.After.GetKind()], other.After.GetName()) {
-			continue
-		}
-		name := other.String()
-		inputs[name] = kube.ContentDigest(other.After)
-		known := kube.ContentDigest(other.Before)
-		if running != nil && running.Inputs[name] != "" {
-			known = running.Inputs[name]
-		}
-		if known != inputs[name] {
-			names = append(names, name)
-		}
-	}
-	return inputs, strings.Join(names, ", ")
 }
 
 // Diff says what a deploy of the files would change, and changes nothing.

@@ -111,7 +111,7 @@ func (t *task) checkSight() error {
 
 // vet runs the checks that need the server, side by side, and reports the first that fails in this order.
 func (t *task) vet(ctx context.Context) error {
-	if err := t.checkSize(); err != nil {
+	if err := cmp.Or(t.checkSize(), t.checkInputs(ctx)); err != nil {
 		return err
 	}
 	op := t.Op
@@ -185,7 +185,7 @@ func (t *task) rehearse(ctx context.Context) error {
 	if cmp.Or(t.Op.ToDriver, t.Driver) == record.Operator {
 		pullSecrets = probe.DefaultPullSecrets(t.Resource, t.Cluster)
 	}
-	warning, err := probe.Rehearse(ctx, t.client, t.Op.To, pullSecrets)
+	warning, err := probe.Rehearse(ctx, t.client, t.rehearsed(), pullSecrets)
 	t.warn("%s", warning)
 	return err
 }

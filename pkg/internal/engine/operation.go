@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -53,9 +54,10 @@ func (t *task) operate(ctx context.Context, want wish) error {
 	return err
 }
 
-func (t *task) carryOut(ctx context.Context, want wish) error {
+func (t *task) carryOut(ctx context.Context, want wish) (err error) {
+	defer func() { t.settleInputs(ctx, err) }()
 	var planned plan.Plan
-	err := t.await(ctx, check(want, &planned))
+	err = t.await(ctx, check(want, &planned))
 	if err == nil {
 		err = t.seekConsent(ctx, &planned)
 	}
@@ -70,7 +72,7 @@ func (t *task) carryOut(ctx context.Context, want wish) error {
 	if err := t.clearStandby(ctx, &planned); err != nil {
 		return err
 	}
-	steps := stepsOf(t.Op)
+	steps := withInputs(stepsOf(t.Op))
 	if planned.Continues {
 		steps = steps[max(0, slices.IndexFunc(steps, func(s step) bool { return s.name == t.Op.Step })):]
 	}
@@ -144,7 +146,9 @@ func (t *task) complete(ctx context.Context) error {
 		}
 		revision.Outcome, revision.Cause, t.Record.Deleted = outcome.Succeeded, nil, time.Time{}
 		if len(op.Inputs) > 0 && op.Action == record.Prove {
-			revision.Inputs = op.Inputs
+			inputs := t.Record.PresentInputs()
+			maps.Copy(inputs, op.Inputs)
+			revision.Inputs = inputs
 		}
 	}
 	if op.Action == record.Prove {
@@ -152,7 +156,7 @@ func (t *task) complete(ctx context.Context) error {
 	}
 	t.summarizeSuccess()
 	if op.Action == record.Remove && t.options.Purge && t.store != nil {
-		return retry(ctx, func() error { return t.store.Purge(ctx) })
+		return retry(ctx, func() error { return t.purge(ctx) })
 	}
 	return t.save(ctx)
 }

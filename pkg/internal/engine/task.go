@@ -44,6 +44,7 @@ type task struct {
 	// awaited is what the current step last waited for.
 	awaited string
 	proof   proof
+	inputs  inputWork
 }
 
 // step is one thing that must come true. Its advance is called with each new observation, until it is done or fails.

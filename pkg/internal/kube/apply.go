@@ -3,9 +3,6 @@ package kube
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/json"
-	"fmt"
 	"reflect"
 	"slices"
 
@@ -56,15 +53,6 @@ func Declared(object *unstructured.Unstructured) map[string]any {
 	return declared
 }
 
-// ContentDigest identifies the data of a ConfigMap or Secret. The UID salts it, so that it helps nobody guess a password.
-func ContentDigest(object *unstructured.Unstructured) string {
-	if object == nil {
-		return ""
-	}
-	content, _ := json.Marshal([]any{object.GetUID(), object.Object["data"], object.Object["binaryData"]}) // It came from JSON.
-	return fmt.Sprintf("%.12x", sha256.Sum256(content))
-}
-
 // TryApply has the server dry-run an apply of each object. One without a namespace gets this one, if its kind has any.
 func (c *Client) TryApply(ctx context.Context, objects []*unstructured.Unstructured, namespace string, force bool) ([]*Application, error) {
 	mapper := restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(c.Discovery()))
@@ -99,12 +87,36 @@ func (c *Client) TryApply(ctx context.Context, objects []*unstructured.Unstructu
 	return applications, nil
 }
 
+// TryAgain brings an application up to date, if the object has been written since it was tried.
+func (c *Client) TryAgain(ctx context.Context, a *Application) error {
+	tried := *a
+	live, err := c.Get(ctx, a.resource, a.object.GetNamespace(), a.object.GetName())
+	if err != nil || reflect.DeepEqual(live, a.Before) {
+		return err
+	}
+	tried.Before = live
+	if tried.After, err = c.apply(ctx, &tried, DryRun); err == nil {
+		*a = tried
+	}
+	return err
+}
+
+// takeOver makes the fields that these managers have updated ours to apply.
+func (c *Client) takeOver(ctx context.Context, resource Resource, live *unstructured.Unstructured, managers ...string) error {
+	patch, err := csaupgrade.UpgradeManagedFieldsPatch(live, sets.New(managers...), FieldManager)
+	if err == nil && patch != nil {
+		_, err = c.dynamic.Resource(resource).Namespace(live.GetNamespace()).Patch(ctx, live.GetName(), types.JSONPatchType, patch, metav1.PatchOptions{})
+	}
+	return err
+}
+
 // Apply carries out an application that was tried. It first takes over what kubectl applied, so that a removed field goes.
 func (c *Client) Apply(ctx context.Context, a *Application) error {
 	if a.Before != nil {
-		patch, err := csaupgrade.UpgradeManagedFieldsPatch(a.Before, sets.New(clientSideApply), FieldManager)
-		if err == nil && patch != nil {
-			_, err = c.dynamic.Resource(a.resource).Namespace(a.object.GetNamespace()).Patch(ctx, a.object.GetName(), types.JSONPatchType, patch, metav1.PatchOptions{})
+		// The object is read again, since a repeat after an error would otherwise conflict for ever.
+		live, err := c.Get(ctx, a.resource, a.object.GetNamespace(), a.object.GetName())
+		if err == nil && live != nil {
+			err = c.takeOver(ctx, a.resource, live, clientSideApply, FieldManager)
 		}
 		if err != nil {
 			return err
@@ -120,14 +132,20 @@ func (c *Client) Apply(ctx context.Context, a *Application) error {
 // Revert puts back the object that an application has changed. One that it has created stays.
 func (c *Client) Revert(ctx context.Context, a *Application) error {
 	before := &unstructured.Unstructured{Object: Declared(a.Before)}
-	_, err := c.apply(ctx, &Application{resource: a.resource, object: before, force: true}, ForReal)
+	live, err := c.apply(ctx, &Application{resource: a.resource, object: before, force: true}, ForReal)
+	if err == nil && a.resource == Secrets {
+		// Nobody owns the keys that came as stringData, so no apply removes them.
+		_, err = c.SetData(ctx, live, before, ForReal)
+	}
 	return err
 }
 
 func (c *Client) apply(ctx context.Context, a *Application, mode WriteMode) (*unstructured.Unstructured, error) {
-	// A dry run cannot take over kubectl's fields first.
+	// A dry run cannot take over fields first.
 	force := a.force || mode == DryRun && a.Before != nil &&
-		slices.ContainsFunc(a.Before.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == clientSideApply })
+		slices.ContainsFunc(a.Before.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
+			return entry.Manager == clientSideApply || entry.Manager == FieldManager && entry.Operation == metav1.ManagedFieldsOperationUpdate
+		})
 	applied, err := c.dynamic.Resource(a.resource).Namespace(a.object.GetNamespace()).
 		Apply(ctx, a.object.GetName(), a.object, metav1.ApplyOptions{FieldManager: FieldManager, Force: force, DryRun: mode.option()})
 	if apierrors.IsConflict(err) {

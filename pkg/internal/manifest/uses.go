@@ -6,16 +6,11 @@ import "strings"
 // Image pull secrets are not among them: a running job has no more use for those.
 func (r *Resource) Uses() (configMaps, secrets []string) {
 	usedMaps, usedSecrets := map[string]bool{}, map[string]bool{}
-	r.eachPodField(func(key string, field map[string]any) {
-		name, _ := field["name"].(string)
-		switch key {
-		case "configMap", "configMapRef", "configMapKeyRef":
+	r.eachReference(func(kind string, field map[string]any, key string) {
+		if name, _ := field[key].(string); kind == "Secret" {
+			usedSecrets[name] = true
+		} else {
 			usedMaps[name] = true
-		case "secret", "secretRef", "secretKeyRef", "nodePublishSecretRef":
-			usedSecrets[name] = true
-		}
-		if name, ok := field["secretName"].(string); ok {
-			usedSecrets[name] = true
 		}
 	})
 
@@ -32,6 +27,43 @@ func (r *Resource) Uses() (configMaps, secrets []string) {
 	delete(usedMaps, "")
 	delete(usedSecrets, "")
 	return sortedKeys(usedMaps), sortedKeys(usedSecrets)
+}
+
+// Inputs is Uses as one sorted list of Kind/name.
+func (r *Resource) Inputs() []string {
+	var inputs []string
+	configMaps, secrets := r.Uses()
+	for _, name := range configMaps {
+		inputs = append(inputs, "ConfigMap/"+name)
+	}
+	for _, name := range secrets {
+		inputs = append(inputs, "Secret/"+name)
+	}
+	return inputs
+}
+
+// WithInputs is a copy whose pod templates have another object's name in place of each Kind/name given.
+func (r *Resource) WithInputs(names map[string]string) *Resource {
+	renamed := r.Clone()
+	renamed.eachReference(func(kind string, field map[string]any, key string) {
+		if name, ok := field[key].(string); ok && names[kind+"/"+name] != "" {
+			field[key] = names[kind+"/"+name]
+		}
+	})
+	return renamed
+}
+
+// eachReference visits the places in the pod templates that may name a ConfigMap or a Secret.
+func (r *Resource) eachReference(visit func(kind string, field map[string]any, key string)) {
+	r.eachPodField(func(key string, field map[string]any) {
+		switch key {
+		case "configMap", "configMapRef", "configMapKeyRef":
+			visit("ConfigMap", field, "name")
+		case "secret", "secretRef", "secretKeyRef", "nodePublishSecretRef":
+			visit("Secret", field, "name")
+		}
+		visit("Secret", field, "secretName")
+	})
 }
 
 // pairs reads Flink's maps and lists of maps, in the old syntax "a:b,c:d;e:f" and as YAML's "[{a: b}]".

@@ -39,7 +39,7 @@ type Request struct {
 	// InPlace says that Flink can make this change to the running job.
 	InPlace  bool
 	ToDriver record.Driver
-	Inputs   map[string]string
+	Inputs   record.Inputs
 	// Again is the user's command line, where it is about this job alone.
 	Again string
 }
@@ -130,7 +130,7 @@ func (p *planner) sameAsPending(to *manifest.Resource) bool {
 	case p.State != nil && !health.SamePath(p.State.Path, op.State.Path), p.Verb == record.Restart && op.Verb != p.Verb:
 		return false
 	}
-	return len(Diff(op.To, to)) == 0 && (len(p.Inputs) == 0 || maps.Equal(op.Inputs, p.Inputs)) &&
+	return len(Diff(op.To, to)) == 0 && op.Inputs.Includes(p.Inputs) &&
 		p.brings((*manifest.Resource).GetLabels, to) && p.brings((*manifest.Resource).GetAnnotations, to)
 }
 
@@ -240,8 +240,9 @@ func (p *planner) noRestart(why string) {
 	sameMetadata := maps.Equal(from.GetLabels(), to.GetLabels()) && maps.Equal(from.GetAnnotations(), to.GetAnnotations())
 	// Spelling out "stateless" means nothing to the operator, but it answers the state guard.
 	spelledOut := from.UpgradeMode() == "" && to.UpgradeMode() == manifest.Stateless
+	otherInputs := p.Verb == record.Rollback && len(p.Inputs.Changed(p.Record.PresentInputs())) > 0
 	switch {
-	case len(p.changes) == 0 && sameMetadata && !spelledOut:
+	case len(p.changes) == 0 && sameMetadata && !spelledOut && !otherInputs:
 		p.Op.Action, p.Summary = record.Prove, "nothing to change"
 	case len(p.changes) == 0:
 		p.Op.Action, p.Summary = record.Amend, why

@@ -28,7 +28,7 @@ func Rollback(o *health.Observation, number int, occasion Occasion) (Request, er
 	rewind := occasion == ToRewind
 	base, current := Base(o), o.Record.Current()
 	if op := o.Record.Operation; op != nil && op.Verb == record.Rollback && !op.Failed {
-		if asked := o.Record.Revision(number); number == 0 || asked != nil && len(Diff(base, revert(base, asked.Manifest))) == 0 {
+		if asked := o.Record.Revision(number); number == 0 || asked != nil && len(Diff(base, revert(base, asked.Manifest))) == 0 && len(op.Inputs.Changed(asked.Inputs)) == 0 {
 			return Request{To: base}, nil
 		}
 	}
@@ -44,7 +44,7 @@ func Rollback(o *health.Observation, number int, occasion Occasion) (Request, er
 	case target == nil:
 		return Request{}, outcome.Refused.Errorf(outcome.NoRevision, "%s has no revision %d on record", o.Ref.Name, number).Then(o.Ref.Command("history"))
 	}
-	request := Request{To: revert(base, target.Manifest)}
+	request := Request{To: revert(base, target.Manifest), Inputs: target.UsedInputs(), Restart: otherInputs(o.Record, target)}
 	switch {
 	case rewind:
 		left, known := stateLeftBy(o.Record, target.Number)
@@ -63,7 +63,7 @@ func Rollback(o *health.Observation, number int, occasion Occasion) (Request, er
 
 func lastGood(history *record.Record, live *manifest.Resource, failed bool) *record.Revision {
 	for i, revision := range slices.Backward(history.Revisions) {
-		if revision.Proven() && (failed || len(Diff(live, revert(live, revision.Manifest)).Restarting()) > 0) {
+		if revision.Proven() && (failed || len(Diff(live, revert(live, revision.Manifest)).Restarting()) > 0 || hasInputsToRestore(history, &revision)) {
 			return &history.Revisions[i]
 		}
 	}

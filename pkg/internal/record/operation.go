@@ -95,7 +95,7 @@ type Operation struct {
 	From     *manifest.Resource `json:"from,omitempty"`
 	To       *manifest.Resource `json:"to"`
 	ToDriver Driver             `json:"toDriver,omitempty"`
-	Inputs   map[string]string  `json:"inputs,omitempty"`
+	Inputs   Inputs             `json:"inputs,omitempty"`
 
 	// Step is the first step that has not ended.
 	Step string `json:"step,omitempty"`

@@ -41,6 +41,10 @@ type Record struct {
 	Instance *Instance `json:"instance,omitempty"`
 	// Standby is the job's second cluster in a warm upgrade: first the next one, then the previous. It never runs the job.
 	Standby *Instance `json:"standby,omitempty"`
+	// Copies are the versions of inputs that are kept in objects of their own.
+	Copies Versions `json:"copies,omitempty"`
+	// Written are the versions that a command has put in place, and that no revision has yet.
+	Written Versions `json:"written,omitempty"`
 	// Deleted is set from a delete until the job is created again.
 	Deleted time.Time `json:"deleted,omitzero"`
 	// Unaccounted means that the delete neither put the job's newest state on record nor was told to give it up.
@@ -55,7 +59,7 @@ type Revision struct {
 	By       string             `json:"by,omitempty"`
 	Manifest *manifest.Resource `json:"manifest"`
 	// Inputs holds digests of the ConfigMaps and Secrets that came with the manifest.
-	Inputs map[string]string `json:"inputs,omitempty"`
+	Inputs Inputs `json:"inputs,omitempty"`
 	// Outcome is empty until the revision is proven or has failed.
 	Outcome outcome.Outcome `json:"outcome,omitempty"`
 	Cause   *outcome.Cause  `json:"cause,omitempty"`

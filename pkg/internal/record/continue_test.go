@@ -1,0 +1,59 @@
+package record_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"kubectl-flink/pkg/internal/driver/direct"
+	"kubectl-flink/pkg/internal/driver/operator"
+	"kubectl-flink/pkg/internal/engine"
+	"kubectl-flink/pkg/internal/health"
+	"kubectl-flink/pkg/internal/manifest"
+	"kubectl-flink/pkg/internal/plan"
+	"kubectl-flink/pkg/internal/record"
+)
+
+// Each record's command was killed at the step in its name. A .resource file is the custom resource just after.
+func TestOperationsOfFormat1AreContinued(t *testing.T) {
+	drivers := map[record.Driver]engine.Driver{record.Direct: direct.New(nil), record.Operator: operator.New(nil)}
+	files, _ := filepath.Glob("testdata/format-1/*.json")
+	continued := 0
+	for _, file := range files {
+		content, err := os.ReadFile(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		r, err := record.Decode(content)
+		if err != nil {
+			t.Fatal(err)
+		}
+		op := r.Operation
+		if op == nil || op.Failed {
+			continue
+		}
+		var custom *manifest.Resource
+		if content, err := os.ReadFile(strings.TrimSuffix(file, ".json") + ".resource"); err == nil {
+			custom = &manifest.Resource{}
+			if err := custom.UnmarshalJSON(content); err != nil {
+				t.Fatal(err)
+			}
+		}
+		o := &health.Observation{Ref: r.Ref, Now: op.Started, Record: r, Driver: r.Driver}
+		o.Resource = drivers[r.Driver].Stored(o, custom)
+		drivers[r.Driver].Look(o)
+		for _, request := range []plan.Request{
+			{Verb: op.Verb, To: op.To.Clone(), FromFile: op.Verb == record.Upgrade, ToDriver: op.ToDriver, Inputs: op.Inputs},
+			{Verb: record.Resume, To: plan.Base(o)},
+		} {
+			if planned, err := plan.Decide(o, request); err != nil || !planned.Continues || planned.Op != op {
+				t.Errorf("%s after %s: %+v, %v", request.Verb, filepath.Base(file), planned, err)
+			}
+		}
+		continued++
+	}
+	if continued != 25 {
+		t.Errorf("%d operations were tried", continued)
+	}
+}
