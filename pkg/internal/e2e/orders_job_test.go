@@ -32,20 +32,27 @@ type orders struct {
 func (s *scenario) orders() *orders {
 	s.t.Helper()
 	o := &orders{s: s, in: s.namespace + "-in", out: s.namespace + "-out"}
-	text, err := os.ReadFile(projectRoot + "/scripts/lab/orders.yaml")
-	s.must(err)
-	s.must(yaml.Unmarshal(text, &o.good))
-	o.good = o.withFault().with("spec.flinkVersion", s.flinkVersion(flink1)).
-		withConfig("execution.checkpointing.interval", "3s").
-		withConfig("state.checkpoints.dir", s.bucketDir("checkpoints")).
-		withConfig("state.savepoints.dir", s.bucketDir("savepoints")).
-		withConfig("high-availability.storageDir", s.bucketDir("ha"))
+	o.good = s.ordersManifest()
+	o.good = o.withFault()
 	for _, topic := range []string{o.in, o.out} {
 		_, err := lab(s.ctx, "kafka", "produce", topic)
 		s.must(err)
 	}
 	o.beginInput()
 	return o
+}
+
+// ordersManifest has the scenario's own folders in the lab's S3.
+func (s *scenario) ordersManifest() (m manifest) {
+	s.t.Helper()
+	text, err := os.ReadFile(projectRoot + "/scripts/lab/orders.yaml")
+	s.must(err)
+	s.must(yaml.Unmarshal(text, &m))
+	return m.with("spec.flinkVersion", s.flinkVersion(flink1)).
+		withConfig("execution.checkpointing.interval", "3s").
+		withConfig("state.checkpoints.dir", s.bucketDir("checkpoints")).
+		withConfig("state.savepoints.dir", s.bucketDir("savepoints")).
+		withConfig("high-availability.storageDir", s.bucketDir("ha"))
 }
 
 // withFault is the good release with these arguments added.

@@ -1,0 +1,38 @@
+package flinkconf
+
+import (
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+func TestTheStrongestSourceWinsUnderAnyName(t *testing.T) {
+	settings := Effective{nil, {SavepointDir[1]: "running"}, {SavepointDir[0]: "manifest", HAType[1]: "zookeeper"}}
+	if got := settings.Get(SavepointDir); got != "running" || !settings.HA() || settings.KubernetesHA() || settings.Retention() != RetainOnCancellation {
+		t.Errorf("got %q, HA %t, retention %s", got, settings.HA(), settings.Retention())
+	}
+}
+
+func TestInherited(t *testing.T) {
+	cluster := Config{
+		SavepointDir[0]: "s3://b", HAType[0]: "kubernetes", "s3.endpoint": "http://store", "s3.secret-key": hiddenValue, "rest.port": "8081",
+	}
+	want := Config{HAType[0]: "kubernetes", "s3.endpoint": "http://store"}
+	if diff := cmp.Diff(want, cluster.Inherited(Config{SavepointDir[1]: "s3://b"})); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestDefaultsFor(t *testing.T) {
+	operator := Config{
+		"a": "all", "b": "all", "c": "all", "d": "all", "e": "all",
+		byVersion + "v1_18+.b": "1.18+", byVersion + "v1_18+.c": "1.18+", byVersion + "v1_20.c": "1.20", byVersion + "v2_0+.e": "2.0+",
+		byVersion + "v1_20.d": "1.20", byNamespace + "pay.d": "pay", byNamespace + "other.e": "other",
+	}
+	got := operator.DefaultsFor("pay", 1, 20)
+	for key, want := range map[string]string{"a": "all", "b": "1.18+", "c": "1.20", "d": "pay", "e": "all"} {
+		if got[key] != want {
+			t.Errorf("%s is %q, want %q", key, got[key], want)
+		}
+	}
+}
