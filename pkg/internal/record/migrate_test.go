@@ -140,7 +140,7 @@ func TestSwitchOfFormatMayBeCutOffAtAnyWrite(t *testing.T) {
 }
 
 func BenchmarkSkim(b *testing.B) {
-	old, _ := os.ReadFile("testdata/format-1/migrate-start.json")
+	old, _ := os.ReadFile("testdata/format-1/direct-suspended.json")
 	opened, err := Decode(old)
 	if err != nil {
 		b.Fatal(err)

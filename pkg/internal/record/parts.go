@@ -135,9 +135,14 @@ func fillIn(outline *manifest.Resource, parts []part) error {
 		if err != nil {
 			return err
 		}
-		if err := unstructured.SetNestedField(outline.Object, value, strings.Split(path, ".")...); err != nil {
-			return err
+		// SetNestedField would copy the value, which a table of a thousand jobs would feel.
+		names := strings.Split(path, ".")
+		holder, _, _ := unstructured.NestedFieldNoCopy(outline.Object, names[:len(names)-1]...)
+		fields, ok := holder.(map[string]any)
+		if !ok {
+			return fmt.Errorf("there is no place for %s", path)
 		}
+		fields[names[len(names)-1]] = value
 	}
 	return nil
 }
