@@ -4,7 +4,7 @@ LDFLAGS := -X kubectl-flink/pkg/internal/cli.version=$(VERSION)
 export GOFLAGS := $(shell go env GOFLAGS) -tags=kustomize_disable_go_plugin_support -trimpath
 # With this and -trimpath as in a release, all targets share one compilation of the dependencies.
 export CGO_ENABLED := 0
-SCRIPTS := .ci/run scripts/lab/lab $(shell find scripts -name '*.sh')
+SCRIPTS := .ci/run scripts/lab/lab $(shell find scripts pkg -name '*.sh')
 
 .PHONY: help build inspector install demo test test-unit test-e2e test-state test-sequences test-long chaos bench bench-fleet lint dist krew-check clean
 .NOTPARALLEL:
