@@ -28,9 +28,11 @@ const accessReviews = "selfsubjectaccessreviews"
 type request struct {
 	*http.Request
 	resource, name string
-	below          []string
-	query          url.Values
-	body           []byte
+	// creates names a new ConfigMap.
+	creates string
+	below   []string
+	query   url.Values
+	body    []byte
 }
 
 func parseRequest(r *http.Request) (*request, error) {
@@ -50,6 +52,9 @@ func parseRequest(r *http.Request) (*request, error) {
 	}
 	body, err := io.ReadAll(r.Body)
 	parsed.body = body
+	if r.Method == http.MethodPost && parsed.name == "" && parsed.resource == configMaps && err == nil {
+		parsed.creates = decode[metav1.PartialObjectMetadata](body).Name
+	}
 	return parsed, errors.Join(err, r.Body.Close())
 }
 
@@ -164,6 +169,7 @@ func (w *world) serveCreate(r *request) *http.Response {
 		return answer(http.StatusCreated, r.body)
 	}
 	delete(content.Object, "status")
+	w.admit(r.resource, nil, content)
 	created := w.create(r.resource, content)
 	if r.resource == pods {
 		w.admitProbe(created)
@@ -190,6 +196,7 @@ func (w *world) serveUpdate(r *request, stored *object) *http.Response {
 	case !r.isWrite():
 		return answer(http.StatusOK, body)
 	}
+	w.admit(r.resource, stored, content)
 	return answer(http.StatusOK, w.update(stored, content).json())
 }
 

@@ -58,13 +58,13 @@ func TestChecksCanFail(t *testing.T) {
 			s.checkLasting(w, s.goal)
 		}},
 		{"a Lease that is taken too early", "direct/native/upgrade", oneWriter, func(s *scenario, w *world, at moment) {
-			w.run(s.command, trap{at, func(*process) {
+			w.run(s.command, trap{moment: at, spring: func(*process) {
 				thief := &process{world: w, sprung: true}
 				thief.noteLease(record.ObjectName(s.ref()))
 			}})
 		}},
 		{"a slow takeover", "direct/native/upgrade", promptLease, func(s *scenario, w *world, at moment) {
-			w.run(s.command, trap{at, kill})
+			w.run(s.command, trap{moment: at, spring: kill})
 			time.AfterFunc(time.Second, func() { w.do(func() { w.downUntil = time.Now().Add(30 * time.Second) }) })
 			s.finish(w)
 		}},

@@ -18,7 +18,7 @@ func kill(p *process) {
 
 // crash runs the scenario's command until it is killed.
 func (s *scenario) crash(w *world, at moment) {
-	w.run(s.command, trap{at, kill})
+	w.run(s.command, trap{moment: at, spring: kill})
 	w.linger()
 }
 
@@ -106,7 +106,7 @@ func TestKillThenAnotherCommand(t *testing.T) {
 
 func TestSignal(t *testing.T) {
 	atEachMoment(t, 43, nil, func(s *scenario, w *world, at moment) {
-		p := w.run(s.command, trap{at, func(p *process) { p.signal() }})
+		p := w.run(s.command, trap{moment: at, spring: func(p *process) { p.signal() }})
 		if p.succeeded() {
 			s.judge(w, p)
 			return
@@ -118,7 +118,7 @@ func TestSignal(t *testing.T) {
 
 // survives expects the command to get through a fault by itself.
 func survives(fault func(*process)) func(*scenario, *world, moment) {
-	return func(s *scenario, w *world, at moment) { s.judge(w, w.run(s.command, trap{at, fault})) }
+	return func(s *scenario, w *world, at moment) { s.judge(w, w.run(s.command, trap{moment: at, spring: fault})) }
 }
 
 func TestDroppedConnection(t *testing.T) {
@@ -180,7 +180,7 @@ func TestLiveWriterKeepsOthersOut(t *testing.T) {
 	atEachMoment(t, 47, isUpgrade, func(s *scenario, w *world, at moment) {
 		rival := make(chan *process, 1)
 		// The longer soak keeps the first command at work until the second has seen a renewal.
-		p := w.run(s.command.with("--stable-for=5s", stableFor(5*time.Second)), trap{moment{2 + at.write%4, at.after}, func(*process) {
+		p := w.run(s.command.with("--stable-for=5s", stableFor(5*time.Second)), trap{moment: moment{2 + at.write%4, at.after}, spring: func(*process) {
 			go func() { rival <- w.run(s.delete(), trap{}) }()
 		}})
 		refused := <-rival
@@ -197,7 +197,7 @@ func TestLiveWriterKeepsOthersOut(t *testing.T) {
 // A command that is cut off for long, as on a sleeping laptop, wakes up in the middle of its successor's work.
 func writerComesBack(s *scenario, w *world, at moment) {
 	done := make(chan *process, 1)
-	first := w.run(s.command, trap{at, func(p *process) {
+	first := w.run(s.command, trap{moment: at, spring: func(p *process) {
 		p.cutUntil = p.after(16*time.Second, 22*time.Second)
 		go func() { done <- w.run(s.command, trap{}) }()
 	}})

@@ -14,7 +14,9 @@ import (
 
 const (
 	checkpointEvery = 5 * time.Second
-	jobIDKey        = "$internal.pipeline.job-id"
+	// jobMemory is how long a session cluster remembers a job that has ended.
+	jobMemory = time.Hour
+	jobIDKey  = "$internal.pipeline.job-id"
 )
 
 // trigger is a savepoint that was asked for.
@@ -35,9 +37,14 @@ type job struct {
 	checkpointID   int64
 	// base is what the job goes back to after a failure. Flink deletes only a checkpoint that it owns.
 	base, owned *snapshot
-	triggers    []trigger
-	failure     string
-	failed      time.Time
+	// latest is the last snapshot of the line that the job is on.
+	latest *snapshot
+	// exhausted means that it has reached the end of its input.
+	hasWorked, exhausted bool
+	workingSince         time.Time
+	triggers             []trigger
+	failure              string
+	failed               time.Time
 
 	// The statistics, which live in the JobManager's memory.
 	restored, checkpoint, savepoint *snapshot
@@ -48,12 +55,12 @@ type job struct {
 }
 
 type jobManager struct {
-	cluster string
-	config  flinkconf.Config
-	answers time.Time
-	booted  bool
-	jobs    []*job
-	jars    []string
+	cluster, launch string
+	config          flinkconf.Config
+	answers         time.Time
+	booted          bool
+	jobs            []*job
+	jars            []string
 }
 
 func (m *jobManager) clone() *jobManager {
@@ -98,8 +105,17 @@ func (w *world) runJobManager(p *pod) {
 		return
 	}
 	if !m.booted {
+		// The one that it replaces still has the leadership, or the TaskManagers.
+		if slices.ContainsFunc(w.pods, func(other *pod) bool {
+			return other.cluster == p.cluster && other.jobManager != nil && other.jobManager.booted && other.jobManager.launch == m.launch
+		}) {
+			return
+		}
 		m.booted = true
 		w.boot(m)
+	}
+	if !m.isApplication() {
+		m.jobs = slices.DeleteFunc(m.jobs, func(j *job) bool { return j.state.Ended() && time.Since(j.since) > jobMemory })
 	}
 	created, running := w.taskManagersOf(m.cluster)
 	for _, j := range m.jobs {
@@ -122,7 +138,7 @@ func (w *world) boot(m *jobManager) {
 		}
 	}
 	if m.isApplication() {
-		w.submit(m, m.config[jobIDKey], programOf(m.config, m.config.Get(flinkconf.RestorePath)))
+		w.submit(m, m.config[jobIDKey], programOf(m.config, m.config.Get(flinkconf.RestorePath), m.launch))
 	}
 }
 
@@ -134,6 +150,11 @@ func (w *world) submit(m *jobManager, id string, code program) bool {
 	j := &job{program: code, id: id, started: time.Now(), due: w.after(tick, 5*tick)}
 	j.become("INITIALIZING")
 	m.jobs = append(m.jobs, j)
+	var recovered pointer
+	if stored := w.get(configMaps, haName(m.cluster, id)); stored != nil && m.config.HA() {
+		recovered = pointerIn(stored.data())
+	}
+	w.witness.submitted(j, cmp.Or(recovered.Path, code.RestorePath))
 	if code.Flaw == mainThrows {
 		// The job is only archived, so the HA data stays as it is.
 		j.become(flinkrest.Failed)
@@ -160,15 +181,19 @@ func (w *world) runJob(m *jobManager, j *job, hasSlots bool) {
 			w.fail(m, j, "org.apache.flink.util.FlinkException: The TaskExecutor is shutting down.")
 		}
 	case j.Flaw == crashes:
-		if reached(j.due) {
-			w.fail(m, j, "java.lang.IllegalStateException: boom")
+		if j.working || reached(j.due) {
+			w.fail(m, j, taskFailure)
 		}
 	case !j.working:
-		w.beginWork(j)
+		if j.state != flinkrest.Restarting || reached(j.due) {
+			w.beginWork(j)
+		}
+	case j.Flaw == failsLater && time.Since(j.workingSince) > checkpointEvery+2*time.Second:
+		w.fail(m, j, taskFailure)
 	default:
 		j.count++
-		w.ledger.reached = j.count
-		if j.Interval > 0 && reached(j.due) {
+		w.ledger.reached, w.workedAt, w.workedFlaw = j.count, time.Now(), j.Flaw
+		if j.Interval > 0 && j.CheckpointDir != "" && j.Flaw != hangs && reached(j.due) {
 			w.takeCheckpoint(m, j)
 		}
 	}
@@ -200,8 +225,10 @@ func (w *world) beginWork(j *job) {
 	if j.state != flinkrest.Running {
 		j.become(flinkrest.Running)
 	}
-	w.checkStart(j)
-	j.working, j.due = true, time.Now().Add(j.Interval)
+	w.log("flink: %s starts from %s", j.Version, j.base)
+	w.witness.began(j)
+	j.working, j.hasWorked, j.latest, j.workingSince, j.due = true, true, j.base, time.Now(), time.Now().Add(j.Interval)
+	w.workedAt, w.workedFlaw, w.exhausted = time.Now(), j.Flaw, false
 }
 
 // restore prefers a checkpoint in the HA data to the path that the job was given.
@@ -215,6 +242,8 @@ func (w *world) restore(m *jobManager, j *job) {
 	}
 	if source = cmp.Or(pointerIn(data), source); source.Path != "" {
 		if j.base = w.file(source.Path); j.base == nil {
+			w.log("flink: %s cannot find %s", j.Version, source.Path)
+			w.witness.missed(j, source.Path)
 			w.finish(m, j, flinkrest.Failed, notFound(source.Path))
 			return
 		}
@@ -235,7 +264,7 @@ func (w *world) takeCheckpoint(m *jobManager, j *job) {
 	j.due, w.ledger.durable = time.Now().Add(j.Interval), j.count
 	w.pointTo(m, j, s, true)
 	if subsumed != nil {
-		w.discardFile(subsumed)
+		w.discardFile(subsumed, inDueCourse)
 	}
 }
 
@@ -263,6 +292,12 @@ func (w *world) runTriggers(m *jobManager, j *job) {
 		case t.done:
 		case !j.working:
 			t.done, t.failure = true, "org.apache.flink.runtime.checkpoint.CheckpointException: Not all required tasks are currently running."
+		case cmp.Or(t.directory, j.SavepointDir) == "":
+			t.done, t.failure = true, "java.lang.IllegalStateException: No savepoint directory configured."
+		case j.Flaw == hangs:
+			if time.Since(t.due) > 10*time.Second {
+				t.done, t.failure = true, "org.apache.flink.runtime.checkpoint.CheckpointException: Checkpoint expired before completing."
+			}
 		case reached(t.due):
 			w.takeSavepoint(m, j, t)
 		}
@@ -301,12 +336,23 @@ func (w *world) finish(m *jobManager, j *job, state flinkrest.JobState, failure 
 	}
 }
 
+func (w *world) exhaustInput(m *jobManager, j *job) {
+	j.exhausted, w.exhausted = true, true
+	w.finish(m, j, flinkrest.Finished, "")
+}
+
 // releaseCheckpoint follows Flink's CheckpointProperties.
 func (w *world) releaseCheckpoint(j *job, end flinkrest.JobState) {
 	retained := j.Retention == retainOnCancellation && end != flinkrest.Finished || j.Retention == deleteOnCancellation && end == flinkrest.Failed
 	if j.owned != nil && !retained {
 		w.log("flink: discards %s, as the job is %s", j.owned, end)
-		w.discardFile(j.owned)
+		why := byStop
+		if end == flinkrest.Finished {
+			why = inDueCourse
+		} else if end == flinkrest.Failed && j.Flaw != "" {
+			why = byAccident
+		}
+		w.discardFile(j.owned, why)
 		j.owned = nil
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"mime/multipart"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -37,6 +38,7 @@ func (w *world) proxy(r *request) *http.Response {
 	m, path := p.jobManager, r.below[1:]
 	switch route := strings.Join(path, "/"); {
 	case route == "jobs/overview":
+		w.witness.shown(m.jobs)
 		return success(tree{"jobs": overviewOf(m.jobs)})
 	case route == "overview":
 		_, running := w.taskManagersOf(m.cluster)
@@ -73,6 +75,8 @@ func overviewOf(jobs []*job) []flinkrest.Job {
 
 func (w *world) serveJob(r *request, j *job, path []string) *http.Response {
 	switch route := r.Method + " " + strings.Join(path[:min(1, len(path))], ""); route {
+	case "GET ":
+		return success(tree{"jid": j.id, "vertices": []tree{{"id": counterOperator, "name": "counter", "parallelism": 1, "maxParallelism": 128}}})
 	case "PATCH ":
 		if j.state.Ended() && j.state != flinkrest.Canceled {
 			return flinkError(http.StatusConflict, "Job cancellation failed because the job has already reached another terminal state")
@@ -131,7 +135,7 @@ func (w *world) serveJars(r *request, m *jobManager, path []string) *http.Respon
 		m.jobs = append(m.jobs, &job{id: run.JobID, state: flinkrest.Finished, started: time.Now(), since: time.Now()})
 		return success(tree{"jobid": run.JobID})
 	}
-	switch code := programOf(overlay(m.config, run.Config), run.SavepointPath); {
+	switch code := programOf(overlay(m.config, run.Config), run.SavepointPath, strconv.Itoa(w.next())); {
 	case code.Flaw == mainThrows:
 		return flinkError(http.StatusBadRequest, mainFailure)
 	case path[1] == "plan":

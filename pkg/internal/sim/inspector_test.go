@@ -89,7 +89,7 @@ func (w *world) inspect(request *inspector.Request) inspector.Answer {
 
 func (w *world) listing(matches func(*snapshot) bool) (found inspector.Listing) {
 	for _, location := range slices.Sorted(maps.Keys(w.files)) {
-		if s := w.files[location]; matches(s) {
+		if s := w.files[location]; s.disk == "" && matches(s) {
 			found.Snapshots = append(found.Snapshots, inspector.Snapshot{Path: s.path, Checkpoint: s.id, Taken: s.taken, Bytes: 8, Stopped: s.kind == final})
 		}
 	}

@@ -53,7 +53,6 @@ type ledger struct {
 // checkStart is called when a job is about to process its first record.
 func (w *world) checkStart(j *job) {
 	l := &w.ledger
-	w.log("flink: %s starts at count %d", j.Version, j.count)
 	if others := w.workingJobs(); len(others) > 0 {
 		w.violate(oneCopy, "%s starts while %s runs", j.Version, others[0].Version)
 	}
@@ -65,7 +64,7 @@ func (w *world) checkStart(j *job) {
 
 func (w *world) checkNoOldParts(created *object) {
 	cluster := created.labels[kube.ClusterLabel]
-	if cluster == "" || isHAData(created) {
+	if _, isScenario := w.witness.(accountant); !isScenario || cluster == "" || isHAData(created) {
 		return
 	}
 	if old := w.where(func(o *object) bool {

@@ -39,6 +39,10 @@ func (p *pod) clone() *pod {
 	return &c
 }
 
+func (w *world) addNode() {
+	w.create("nodes", named("node", nil, tree{"status": tree{"allocatable": tree{"cpu": "64", "memory": "256Gi", "pods": "110"}}}))
+}
+
 // runDeployments stands for both the Deployment and the ReplicaSet controller.
 func (w *world) runDeployments() {
 	for _, deployment := range w.where(func(o *object) bool { return o.resource == deployments && !o.deleting }) {
@@ -49,7 +53,7 @@ func (w *world) runDeployments() {
 			if o := w.byUID(p.uid); o.ownedBy(deployment.uid) && !o.deleting && p.component == component {
 				if live++; live > wanted {
 					w.remove(o, metav1.DeletePropagationBackground)
-				} else if p.running && (p.jobManager == nil || reached(p.jobManager.answers)) {
+				} else if p.running && (p.jobManager == nil || p.jobManager.booted) {
 					available++
 				}
 			}
@@ -73,7 +77,7 @@ func availableOf(deployment *object) int64 {
 func (w *world) createPod(owner *object, template *corev1.PodTemplateSpec) {
 	cluster, component := template.Labels[kube.ClusterLabel], template.Labels[kube.ComponentLabel]
 	content := named(fmt.Sprintf("%s-%s-%d", cluster, component, w.next()), template.Labels, tree{
-		"spec":   tree{"nodeName": "node", "containers": []any{tree{"name": manifest.MainContainer}}},
+		"spec":   specOf(template),
 		"status": tree{"phase": "Pending"},
 	})
 	content.SetAnnotations(template.Annotations)
@@ -87,11 +91,24 @@ func (w *world) createPod(owner *object, template *corev1.PodTemplateSpec) {
 	})
 }
 
+// specOf keeps of a template what a client may go by, since the rest would only take time to decode.
+func specOf(template *corev1.PodTemplateSpec) tree {
+	main := tree{"name": manifest.MainContainer}
+	spec := tree{"nodeName": "node", "containers": []any{main}}
+	if slices.ContainsFunc(template.Spec.Volumes, func(v corev1.Volume) bool { return v.HostPath != nil }) {
+		spec["volumes"], main["volumeMounts"] = decode[[]any](encode(template.Spec.Volumes)), decode[[]any](encode(template.Spec.Containers[0].VolumeMounts))
+	}
+	return spec
+}
+
 func (w *world) runKubelet() {
 	for _, p := range slices.Clone(w.pods) {
 		o := w.byUID(p.uid)
 		if o.deleting && p.ends.IsZero() {
 			p.ends = w.after(tick, pick(w.random, 5*tick, 5*tick, 5*time.Second))
+			if hooks := p.template.Spec.Containers[0].Lifecycle; hooks != nil && hooks.PreStop != nil {
+				p.ends = p.ends.Add(8 * time.Second)
+			}
 		}
 		switch {
 		case o.deleting && reached(p.ends):
@@ -124,7 +141,7 @@ func (w *world) startContainer(p *pod) {
 			w.report(p, tree{"waiting": tree{"reason": "CreateContainerConfigError", "message": err.Error()}})
 			return
 		}
-		p.jobManager = &jobManager{cluster: p.cluster, config: config, answers: w.after(tick, 8*tick)}
+		p.jobManager = &jobManager{cluster: p.cluster, launch: w.byUID(p.uid).launch, config: config, answers: w.after(tick, 8*tick)}
 		if slices.ContainsFunc(p.template.Spec.Containers[0].Command, func(word string) bool { return strings.HasSuffix(word, render.WarmJarID) }) {
 			p.jobManager.jars = []string{render.WarmJarID}
 		}
@@ -157,9 +174,11 @@ func (w *world) configOf(p *pod) (flinkconf.Config, error) {
 }
 
 func (w *world) report(p *pod, containerState tree) {
-	w.set(w.byUID(p.uid), "status", tree{"phase": "Running", "containerStatuses": []any{
-		tree{"name": manifest.MainContainer, "restartCount": p.restarts, "ready": p.running, "state": containerState},
-	}})
+	status := tree{"name": manifest.MainContainer, "restartCount": p.restarts, "ready": p.running, "state": containerState}
+	if p.restarts > 0 {
+		status["lastState"] = tree{"terminated": tree{"exitCode": int64(1), "reason": "Error"}}
+	}
+	w.set(w.byUID(p.uid), "status", tree{"phase": "Running", "containerStatuses": []any{status}})
 }
 
 // kill ends a container, and all that it held in memory.
@@ -169,6 +188,7 @@ func (w *world) kill(p *pod) {
 			w.halt(j, "its JobManager ended")
 		}
 	}
+	w.wipeDisk(p)
 	p.running, p.jobManager = false, nil
 }
 
@@ -182,7 +202,7 @@ func (w *world) restartContainer(p *pod) {
 // jobManagerOf is the one that answers at a cluster's Service, or nil.
 func (w *world) jobManagerOf(cluster string) *jobManager {
 	for _, p := range w.pods {
-		if p.cluster == cluster && p.jobManager != nil && reached(p.jobManager.answers) && p.ends.IsZero() {
+		if p.cluster == cluster && p.jobManager != nil && p.jobManager.booted && p.ends.IsZero() {
 			return p.jobManager
 		}
 	}

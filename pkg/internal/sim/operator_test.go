@@ -39,6 +39,7 @@ type operatorModel struct {
 	release release
 	// defaults is its own configuration, which lies under that of every resource. It never changes.
 	defaults  flinkconf.Config
+	webhook   bool
 	resources []*managed
 	// restarts ends the passes that are under way when it changes.
 	restarts  int
@@ -54,6 +55,14 @@ type managed struct {
 	due, window   time.Time
 	passes        int
 	woken, inPass bool
+	rescaled      bool
+	alike         comparison
+}
+
+// comparison is of one generation's spec with the one that was last acted on.
+type comparison struct {
+	generation int64
+	reconciled *manifest.Resource
 }
 
 func (m *managed) clone() *managed {
@@ -127,6 +136,8 @@ type pass struct {
 	spec   *manifest.Resource
 	epoch  int
 	old    bool
+	// recovers is set when the operator deploys with no change to the spec.
+	recovers bool
 }
 
 func (p *pass) run() {
@@ -145,6 +156,7 @@ func (p *pass) run() {
 	default:
 		p.observe()
 		p.save()
+		p.applyAutoscaler()
 		p.reconcile()
 	}
 	p.save()
@@ -245,7 +257,9 @@ func (p *pass) observe() {
 	}
 	switch {
 	case !p.spec.HasJob():
-		if p.jobManager == ready {
+		if p.jobManager == ready && p.jobManagerOf(p.of.cluster) == nil {
+			p.observeJobManager()
+		} else if p.jobManager == ready {
 			p.stable = p.reconciled
 		}
 	case p.of.isSessionJob && p.jobID != "" && !p.reconciled.IsSuspended(), p.jobManager == ready:
@@ -276,6 +290,9 @@ func (p *pass) observeJob() {
 	if j == nil {
 		if !before.Ended() {
 			p.jobState = reconciling
+		}
+		if m != nil && p.of.isSessionJob && !before.Ended() {
+			p.failure = "Job Not Found"
 		}
 		if m == nil && !p.of.isSessionJob {
 			p.observeJobManager()

@@ -7,6 +7,8 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"slices"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -44,6 +46,8 @@ func (m moment) String() string {
 type trap struct {
 	moment
 	spring func(*process)
+	// cue stands in for the moment: the first request while that step waits, or while a savepoint is under way.
+	cue string
 }
 
 // process is one run of a command. It is the command's only way to the world, and also hears its reports.
@@ -55,6 +59,7 @@ type process struct {
 	// asked is when it first read each Lease.
 	asked map[string]time.Time
 
+	step           string
 	writes         int
 	sprung, killed bool
 	cutUntil       time.Time
@@ -86,7 +91,7 @@ func (w *world) run(c command, t trap) *process {
 	w.do(func() {
 		p.result = result
 		w.commands--
-		p.say("ends: %s", p.ending())
+		p.say("ends: %s: %s %q", p.ending(), result.Summary, slices.Concat(result.Next, result.Unproven))
 	})
 	return p
 }
@@ -139,6 +144,9 @@ func (p *process) RoundTrip(outgoing *http.Request) (*http.Response, error) {
 	if p.stormy && p.random.IntN(12) == 0 {
 		return p.throttle(r), nil
 	}
+	if r.isWrite() {
+		p.witness.wrote(r)
+	}
 	response := p.serve(r)
 	if r.isWrite() {
 		p.checkLease(r, response.StatusCode < http.StatusMultipleChoices)
@@ -154,8 +162,8 @@ func (p *process) RoundTrip(outgoing *http.Request) (*http.Response, error) {
 
 // reach springs the trap when its moment has come, and says whether the connection has survived.
 func (p *process) reach(now moment) error {
-	if p.trap.spring != nil && now == p.trap.moment {
-		p.say("meets its fault %s", now)
+	if p.trap.spring != nil && p.isTime(now) {
+		p.say("meets its fault")
 		p.sprung = true
 		p.trap.spring(p)
 	}
@@ -171,6 +179,18 @@ func (p *process) reach(now moment) error {
 		}
 	}
 	return p.disconnected()
+}
+
+func (p *process) isTime(now moment) bool {
+	switch {
+	case p.trap.cue == "":
+		return now == p.trap.moment
+	case p.sprung:
+		return false
+	case p.trap.cue == "savepoint":
+		return slices.ContainsFunc(p.workingJobs(), (*job).isTakingSavepoint)
+	}
+	return p.trap.cue == strings.ReplaceAll(p.step, " ", "-")
 }
 
 func (p *process) disconnected() error {
@@ -193,7 +213,10 @@ func (p *process) throttle(r *request) *http.Response {
 }
 
 func (p *process) Waiting(_ manifest.Ref, step, what string) {
-	p.do(func() { p.say("%s: waiting for %s", step, what) })
+	p.do(func() {
+		p.step = step
+		p.say("%s: waiting for %s", step, what)
+	})
 }
 
 func (p *process) StepEnded(_ manifest.Ref, step, note string, _ time.Duration, _ bool) {
@@ -206,4 +229,11 @@ func (p *process) Warning(_ manifest.Ref, message string) {
 
 func (*process) Transfer(manifest.Ref, string, int64, int64) {}
 func (*process) Finished(engine.Result)                      {}
-func (*process) Confirm(context.Context, string) error       { return nil }
+
+func (p *process) Confirm(_ context.Context, question string) error {
+	p.do(func() {
+		p.say("asks: %s", question)
+		p.witness.asked(question)
+	})
+	return nil
+}

@@ -38,11 +38,14 @@ func with(spec *manifest.Resource, jobState string, mode manifest.UpgradeMode) *
 func essence(spec *manifest.Resource) []byte {
 	kept := with(spec, cmp.Or(spec.Text("job", "state"), manifest.Running), "")
 	config := kept.Config()
-	maps.DeleteFunc(config, func(key, _ string) bool { return strings.HasPrefix(key, operatorPrefix) })
+	maps.DeleteFunc(config, func(key, _ string) bool {
+		return strings.HasPrefix(key, operatorPrefix) || strings.HasPrefix(key, "job.autoscaler.")
+	})
 	kept.PutConfig(config)
 	if kept.HasJob() {
 		kept.Put(nil, "job", "initialSavepointPath")
 		kept.Put(nil, "job", "savepointRedeployNonce")
+		kept.Put(nil, "job", "autoscalerResetNonce")
 	}
 	return encode(kept.Field())
 }
@@ -82,13 +85,22 @@ func (p *pass) reconcile() {
 	case !p.old && nonce != nil && nonce != p.reconciled.Field("job", "savepointRedeployNonce"):
 		p.event("SpecChanged")
 		p.redeploy()
-	case p.phase == upgrading || !bytes.Equal(essence(p.spec), essence(p.reconciled)):
+	case p.phase == upgrading || p.specDiffers():
 		p.event("SpecChanged")
 		p.applyChange()
 	default:
 		p.generation = p.spec.GetGeneration()
 		p.maintain()
 	}
+}
+
+// specDiffers remembers a comparison that found nothing, since most passes would only repeat it.
+func (p *pass) specDiffers() bool {
+	now := comparison{p.spec.GetGeneration(), p.reconciled}
+	if p.of.alike != now && bytes.Equal(essence(p.spec), essence(p.reconciled)) {
+		p.of.alike = now
+	}
+	return p.of.alike != now
 }
 
 func (p *pass) applyChange() {
@@ -140,12 +152,14 @@ func (p *pass) stop() (mode manifest.UpgradeMode, stopped bool) {
 	switch j := p.jobManagerOf(p.of.cluster).job(p.jobID); {
 	case !mode.Stateful():
 		return manifest.Stateless, p.discard()
+	case p.jobState.Ended() && !hasHAData && p.path == lastStatePath:
+		p.failure = "Job is in terminal state but last checkpoint is unknown, possibly due to an unrecoverable restore error. Manual restore required."
 	case p.jobState.Ended() && (!hasHAData || !p.old && p.jobManager == ready):
 		return manifest.Savepoint, !p.old || !p.spec.IsStandalone() || p.deleteCluster(true)
 	case p.jobState == cancelling:
-	case running && mode == manifest.Savepoint:
+	case running && (mode == manifest.Savepoint || p.old && !hasHAData):
 		return manifest.Savepoint, p.stopWithSavepoint(j)
-	case lastState && hasHAData:
+	case lastState && hasHAData && (p.old || j == nil || p.setting("job.upgrade.last-state.job-cancel.enabled") != "true"):
 		return manifest.LastState, p.deleteCluster(false)
 	case lastState && !p.old && j != nil:
 		p.cancel(j)
@@ -159,8 +173,14 @@ func (p *pass) stop() (mode manifest.UpgradeMode, stopped bool) {
 func (p *pass) stopWithSavepoint(j *job) bool {
 	p.event("Suspended")
 	id := strconv.Itoa(p.next())
-	p.askForSavepoint(j, id, p.config().Get(flinkconf.SavepointDir), true)
-	if !p.await(func() bool { return j.trigger(id).done }) {
+	if j != nil {
+		p.askForSavepoint(j, id, p.config().Get(flinkconf.SavepointDir), true)
+	}
+	if !p.await(func() bool { return !p.reaches(j) || j.trigger(id) == nil || j.trigger(id).done }) {
+		return false
+	}
+	if !p.reaches(j) || j.trigger(id) == nil {
+		p.failure = "java.net.ConnectException: Connection refused"
 		return false
 	}
 	result := j.trigger(id)
@@ -182,6 +202,9 @@ func (p *pass) stopWithSavepoint(j *job) bool {
 	return true
 }
 
+// reaches is false once the JobManager that had the job has left its Service.
+func (p *pass) reaches(j *job) bool { return j != nil && p.jobManagerOf(p.of.cluster).job(j.id) == j }
+
 func (p *pass) discard() bool {
 	j := p.jobManagerOf(p.of.cluster).job(p.jobID)
 	p.cancel(j)
@@ -189,7 +212,7 @@ func (p *pass) discard() bool {
 		return p.deleteCluster(true)
 	}
 	p.jobState = flinkrest.Finished
-	return p.await(func() bool { return j == nil || j.state.Ended() })
+	return p.await(func() bool { return !p.reaches(j) || j.state.Ended() })
 }
 
 func (p *pass) cleanUp() bool {
@@ -201,9 +224,15 @@ func (p *pass) cleanUp() bool {
 func (p *pass) maintain() {
 	switch {
 	case p.of.isSessionJob:
+	case !p.spec.HasJob():
+		if p.jobManager == missing && p.config().HA() {
+			p.recovers = true
+			p.deploy("")
+		}
 	case p.jobManager == missing && !p.reconciled.IsSuspended() && !p.jobState.Ended() && p.hasHAData():
+		p.recovers = true
 		p.deploy(manifest.LastState)
-	case !p.spec.HasJob() || !p.jobState.Ended() || p.jobManager == missing || p.setting("jm-deployment.shutdown-ttl") != "0 ms":
+	case !p.jobState.Ended() || p.jobManager == missing || p.setting("jm-deployment.shutdown-ttl") != "0 ms":
 	case p.old:
 		p.removeDeployments()
 	default:
@@ -281,25 +310,33 @@ func (p *pass) deploy(mode manifest.UpgradeMode) {
 		p.jobID = p.newJobID()
 	}
 
+	launch := strconv.Itoa(p.next())
+	p.witness.deployedByOperator(launch, p.recovers)
 	switch host := p.jobManagerOf(p.of.cluster); {
 	case p.of.isSessionJob && host != nil:
-		p.submit(host, p.jobID, programOf(overlay(host.config, p.spec.Config()), path))
+		config := overlay(host.config, p.spec.Config())
+		config[retentionKey] = cmp.Or(config[retentionKey], retainOnCancellation)
+		p.submit(host, p.jobID, programOf(config, path, launch))
 	case p.of.isSessionJob:
 		p.failure = "java.net.ConnectException: Connection refused"
 		return
 	case p.get(deployments, p.of.cluster) != nil:
 		p.failure = "The Flink cluster " + p.of.cluster + " already exists."
+		// Flink's client cleans up after a failed start, by name.
+		if other := p.get(deployments, p.of.cluster); other.labels[strangerLabel] != "" {
+			p.remove(other, metav1.DeletePropagationBackground)
+		}
 		return
 	default:
-		p.createCluster(path)
+		p.createCluster(path, launch)
 		p.jobManager = deploying
 	}
 	p.jobState = reconciling
 	p.record(deployed, manifest.Running, mode)
 }
 
-func (p *pass) createCluster(restorePath string) {
-	name, launch := p.of.cluster, strconv.Itoa(p.next())
+func (p *pass) createCluster(restorePath, launch string) {
+	name := p.of.cluster
 	if stored := p.get(configMaps, name+"-cluster-config-map"); stored != nil && p.spec.HasJob() {
 		p.set(stored, "data", tree{})
 	}
@@ -323,6 +360,9 @@ func (p *pass) createCluster(restorePath string) {
 	deployment := func(component string) *unstructured.Unstructured {
 		labels := map[string]string{kube.ClusterLabel: name, "type": kind, kube.ComponentLabel: component}
 		template := named("", labels, tree{"spec": tree{"containers": []any{tree{"name": manifest.MainContainer}}}})
+		if own := p.spec.Field("podTemplate", "spec"); own != nil {
+			template.Object["spec"] = own
+		}
 		return named("", labels, tree{"spec": tree{"replicas": int64(1), "template": template.Object}})
 	}
 	labels := map[string]string{kube.ClusterLabel: name, "type": kind}

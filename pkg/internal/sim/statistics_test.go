@@ -11,6 +11,10 @@ const statisticsCache = 3 * time.Second
 
 func (j *job) hasCheckpointing() bool { return j.Interval > 0 && j.Flaw != mainThrows }
 
+func (j *job) isTakingSavepoint() bool {
+	return slices.ContainsFunc(j.triggers, func(t trigger) bool { return !t.done })
+}
+
 func (w *world) serveCheckpoints(j *job, path []string) *http.Response {
 	switch {
 	case len(path) > 0 && path[0] == "config" && j.hasCheckpointing():
@@ -29,7 +33,7 @@ func (w *world) serveCheckpoints(j *job, path []string) *http.Response {
 
 func statisticsOf(j *job) tree {
 	latest, history := tree{}, []tree{}
-	if slices.ContainsFunc(j.triggers, func(t trigger) bool { return !t.done }) {
+	if j.isTakingSavepoint() {
 		history = append(history, tree{"status": "IN_PROGRESS", "is_savepoint": true})
 	}
 	if s := j.restored; s != nil {

@@ -3,8 +3,12 @@ package sim
 import (
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // The kinds of snapshot, as Flink's statistics name them.
@@ -20,19 +24,57 @@ type snapshot struct {
 	kind, path string
 	taken      time.Time
 	count      int
+	// serial orders the snapshots of all runs, and parent is the one before in this one's line.
+	serial int
+	parent *snapshot
+	// disk is the pod whose own file system holds it, if it is not in shared storage.
+	disk types.UID
 }
 
-func (s *snapshot) String() string { return fmt.Sprintf("%s (count %d)", s.path, s.count) }
+func (s *snapshot) String() string {
+	if s == nil {
+		return "nothing"
+	}
+	return fmt.Sprintf("%s (count %d)", s.path, s.count)
+}
 
 // snapshot writes the job's state as it is now.
 func (w *world) snapshot(j *job, kind, location string) *snapshot {
 	j.checkpointID++
-	s := &snapshot{id: j.checkpointID, kind: kind, path: location, taken: time.Now(), count: j.count}
-	w.files[location] = s
+	s := &snapshot{id: j.checkpointID, kind: kind, path: location, taken: time.Now(), count: j.count, serial: w.next(), parent: j.latest}
+	if host := first(w.pods, func(p *pod) bool { return p.jobManager.job(j.id) == j }); host != nil && host.keepsToItself(location) {
+		s.disk = host.uid
+	}
+	w.files[location], j.latest = s, s
+	w.witness.took(s, j)
 	return s
 }
 
-func (w *world) discardFile(s *snapshot) { delete(w.files, s.path) }
+func (w *world) discardFile(s *snapshot, why loss) {
+	if w.exists(s) {
+		w.witness.losing(s, why)
+		delete(w.files, s.path)
+	}
+}
+
+// keepsToItself reports whether a path lies on none of the pod's shared volumes.
+func (p *pod) keepsToItself(location string) bool {
+	file, local := strings.CutPrefix(location, "file:")
+	spec := p.template.Spec
+	return local && !slices.ContainsFunc(spec.Containers[0].VolumeMounts, func(mount corev1.VolumeMount) bool {
+		volume := first(spec.Volumes, func(v corev1.Volume) bool { return v.Name == mount.Name })
+		return strings.HasPrefix(path.Clean(file), mount.MountPath+"/") && volume.EmptyDir == nil
+	})
+}
+
+// wipeDisk loses what a container has written to its own file system.
+func (w *world) wipeDisk(p *pod) {
+	for _, s := range w.files {
+		if s.disk == p.uid {
+			w.discardFile(s, byStop)
+		}
+	}
+}
 
 func (w *world) exists(s *snapshot) bool { return s != nil && w.files[s.path] == s }
 

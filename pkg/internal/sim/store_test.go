@@ -29,6 +29,8 @@ const (
 
 	// launchAnnotation tells the objects of one start of a cluster from those of every other.
 	launchAnnotation = "kubectl-flink/launch"
+	// strangerLabel marks an object that has nothing to do with Flink.
+	strangerLabel = "stranger"
 )
 
 var kinds = map[string]metav1.TypeMeta{
@@ -175,6 +177,7 @@ func (w *world) remove(o *object, propagation metav1.DeletionPropagation) {
 func (w *world) erase(o *object) {
 	w.version++
 	w.objects = slices.DeleteFunc(w.objects, func(other *object) bool { return other == o })
+	w.witness.erased(o)
 	w.publish(o, nil)
 }
 

@@ -61,6 +61,14 @@ type world struct {
 	ended        bool
 	routines     sync.WaitGroup
 	defects      defects
+	witness      witness
+	// stride replaces the tick during a long pause.
+	stride    time.Duration
+	pauseEnds time.Time
+	// workedAt is when a job last processed a record, and workedFlaw what was wrong with it. exhausted means that it was the last record.
+	workedAt   time.Time
+	workedFlaw string
+	exhausted  bool
 	// createdSuspended is set once a custom resource has begun its life suspended.
 	createdSuspended bool
 	// inspections counts the inspector's pods.
@@ -86,6 +94,7 @@ func emptyState(release release) *state {
 func newWorld(from *state, seed uint64) *world {
 	time.Sleep(time.Until(from.now))
 	w := &world{state: from.clone(), random: rand.New(rand.NewPCG(seed, 0)), leaseHolders: map[string]*process{}, began: time.Now()}
+	w.witness = accountant{world: w}
 	w.routines.Go(func() {
 		w.Lock()
 		defer w.Unlock()
@@ -103,7 +112,7 @@ func newWorld(from *state, seed uint64) *world {
 func (w *world) nap() {
 	span := tick
 	if w.commands == 0 {
-		span = idleTick
+		span = max(idleTick, min(w.stride, time.Until(w.pauseEnds)))
 	}
 	w.Unlock()
 	time.Sleep(span)

@@ -1,0 +1,49 @@
+package sim
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"kubectl-flink/pkg/internal/kube"
+	"kubectl-flink/pkg/internal/manifest"
+)
+
+// admit is the operator's mutating webhook, which spells out the default upgrade mode. The server has noted who owns
+// which field by then, so nobody owns that one. stored is nil for a new resource.
+func (w *world) admit(resource string, stored *object, content *unstructured.Unstructured) {
+	r := manifest.Wrap(content)
+	if !w.operator.webhook || resource != flinkDeps && resource != sessionJobs || !r.HasJob() {
+		return
+	}
+	owned := r.Clone()
+	if stored != nil && !ownsUpgradeMode(stored) && manifest.Wrap(&stored.Unstructured).UpgradeMode() == r.UpgradeMode() {
+		owned.Put(nil, "job", "upgradeMode")
+	}
+	content.SetManagedFields([]metav1.ManagedFieldsEntry{{
+		Manager: kube.FieldManager, Operation: metav1.ManagedFieldsOperationUpdate, APIVersion: manifest.APIVersion,
+		FieldsType: "FieldsV1", FieldsV1: &metav1.FieldsV1{Raw: encode(tree{"f:spec": fieldsOf(owned.Field())})},
+	}})
+	if r.UpgradeMode() == "" {
+		r.Put(string(manifest.Stateless), "job", "upgradeMode")
+	}
+}
+
+func ownsUpgradeMode(o *object) bool {
+	for _, entry := range o.GetManagedFields() {
+		if _, found, _ := unstructured.NestedFieldNoCopy(decode[tree](entry.FieldsV1.Raw), "f:spec", "f:job", "f:upgradeMode"); found {
+			return true
+		}
+	}
+	return false
+}
+
+func fieldsOf(value any) tree {
+	fields := tree{}
+	if content, isObject := value.(tree); isObject {
+		fields["."] = tree{}
+		for name, child := range content {
+			fields["f:"+name] = fieldsOf(child)
+		}
+	}
+	return fields
+}

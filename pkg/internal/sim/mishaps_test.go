@@ -1,0 +1,139 @@
+package sim
+
+import (
+	"maps"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"kubectl-flink/pkg/internal/flinkrest"
+	"kubectl-flink/pkg/internal/kube"
+	"kubectl-flink/pkg/internal/manifest"
+	"kubectl-flink/pkg/internal/record"
+)
+
+// mishap is something that befalls the job, and is not the plugin's doing. It strikes with the world locked.
+type mishap struct {
+	strike func(*player)
+	// violent means that it ends pods or the job, which takes a few seconds and may cost a checkpoint.
+	violent bool
+}
+
+var mishaps = map[string]mishap{
+	"lose-jobmanager":  {func(p *player) { p.evict(kube.JobManager) }, true},
+	"lose-taskmanager": {func(p *player) { p.evict(kube.TaskManager) }, true},
+	"crash-jobmanager": {(*player).crashJobManager, true},
+	"lose-cluster":     {(*player).loseCluster, true},
+	"lose-ha-data":     {(*player).loseHAData, false},
+	"lose-record":      {(*player).loseRecord, false},
+	"lose-savepoint":   {(*player).loseSavepoint, false},
+
+	"job-crashes":  {onJob(func(_ *world, _ *jobManager, j *job) { j.Flaw = crashes }), false},
+	"job-hangs":    {onJob(func(_ *world, _ *jobManager, j *job) { j.Flaw = hangs }), false},
+	"job-fails":    {onJob(func(w *world, m *jobManager, j *job) { w.finish(m, j, flinkrest.Failed, taskFailure) }), true},
+	"job-finishes": {onJob((*world).exhaustInput), true},
+
+	"others-cancel":       {onJob(func(w *world, _ *jobManager, j *job) { w.cancel(j) }), true},
+	"others-suspend":      {(*player).suspendByHand, true},
+	"others-delete":       {(*player).deleteByHand, true},
+	"others-force-delete": {(*player).forceDeleteByHand, true},
+	"others-take-name":    {(*player).takeName, false},
+	"autoscaler-rescales": {func(p *player) { p.rescale() }, false},
+}
+
+func (p *player) suffer(name string) {
+	p.log("mishap: %s", name)
+	p.oracle.struck(mishaps[name].violent)
+	mishaps[name].strike(p)
+}
+
+func onJob(strike func(*world, *jobManager, *job)) func(*player) {
+	return func(p *player) {
+		for _, each := range p.pods {
+			if m := each.jobManager; m != nil {
+				if j := first(m.jobs, func(j *job) bool { return j.working }); j != nil {
+					strike(p.world, m, j)
+				}
+			}
+		}
+	}
+}
+
+func (p *player) evict(component string) {
+	for _, each := range p.pods {
+		if each.component == component {
+			p.remove(p.byUID(each.uid), metav1.DeletePropagationBackground)
+		}
+	}
+}
+
+func (p *player) crashJobManager() {
+	for _, each := range p.pods {
+		if each.jobManager != nil {
+			p.restartContainer(each)
+		}
+	}
+}
+
+func (p *player) removeAll(matches func(*object) bool) {
+	for _, o := range p.where(matches) {
+		p.remove(o, metav1.DeletePropagationBackground)
+	}
+}
+
+func (p *player) loseCluster() {
+	p.removeAll(func(o *object) bool { return o.resource == deployments && o.labels[strangerLabel] == "" })
+}
+
+func (p *player) loseHAData() { p.removeAll(isHAData) }
+
+func (p *player) loseRecord() {
+	p.removeAll(func(o *object) bool { return o.resource == configMaps && o.name == record.ObjectName(p.ref) })
+	p.oracle.recordLost = true
+}
+
+// savepoints are those in storage, the oldest first.
+func (w *world) savepoints() []*snapshot {
+	all := slices.SortedFunc(maps.Values(w.files), func(a, b *snapshot) int { return a.serial - b.serial })
+	return slices.DeleteFunc(all, func(s *snapshot) bool { return s.kind == periodic })
+}
+
+func (p *player) loseSavepoint() {
+	if all := p.savepoints(); len(all) > 0 {
+		p.log("storage: %s expires", all[len(all)-1])
+		p.discardFile(all[len(all)-1], byAccident)
+	}
+}
+
+func (p *player) custom() *object { return p.get(kube.ResourceOf(p.ref.Kind).Resource, p.ref.Name) }
+
+func (p *player) suspendByHand() {
+	if custom := p.custom(); custom != nil {
+		edited := manifest.Wrap(custom.DeepCopy())
+		edited.Put(manifest.Suspended, "job", "state")
+		p.update(custom, &edited.Unstructured)
+		p.oracle.finished = false
+	}
+}
+
+func (p *player) deleteByHand() {
+	if custom := p.custom(); custom != nil {
+		p.remove(custom, metav1.DeletePropagationBackground)
+		p.oracle.finished = false
+	}
+}
+
+// forceDeleteByHand strips the finalizer, so that the operator cleans nothing up.
+func (p *player) forceDeleteByHand() {
+	if custom := p.custom(); custom != nil && p.ref.Kind == manifest.Deployment {
+		p.erase(custom)
+		p.oracle.finished = false
+	}
+}
+
+// takeName makes a Deployment that has the job's name, and nothing to do with Flink.
+func (p *player) takeName() {
+	if p.get(deployments, p.ref.Name) == nil {
+		p.create(deployments, named(p.ref.Name, map[string]string{strangerLabel: "web"}, tree{"spec": tree{"replicas": int64(0)}}))
+	}
+}

@@ -1,0 +1,231 @@
+package sim
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"kubectl-flink/pkg/internal/engine"
+	"kubectl-flink/pkg/internal/manifest"
+	"kubectl-flink/pkg/internal/plan"
+	"kubectl-flink/pkg/internal/record"
+)
+
+// player is the user who types a sequence's commands, and the fate that brings its mishaps.
+type player struct {
+	*world
+	setup  setup
+	ref    manifest.Ref
+	oracle *oracle
+	driver record.Driver
+	// file is the user's manifest, with every edit so far. It is in sync if the job is known to have that spec.
+	file   *manifest.Resource
+	inSync bool
+	edits  int
+	// last is the latest command.
+	last *process
+}
+
+// play runs a sequence's steps until a rule breaks, and then the ending.
+func (s sequence) play(t *testing.T, ending func(*player)) *world {
+	t.Helper()
+	start, failed := s.setup.start(t)
+	if start == nil {
+		return failed
+	}
+	return simulate(t, func() *state { return start }, s.seed, func(w *world) {
+		at := s.setup.setting()
+		p := &player{world: w, setup: s.setup, ref: at.ref(), driver: at.driver, file: s.setup.manifest(), inSync: !s.setup.has("fresh"), edits: 1}
+		w.do(func() {
+			p.oracle = newOracle(w, p.ref, s.setup.has("stateless"))
+			w.witness, w.podsForbidden = p.oracle, s.setup.has("no-inspector")
+		})
+		for _, each := range s.steps {
+			if !p.isOver() {
+				p.take(each)
+			}
+		}
+		if !p.isOver() {
+			ending(p)
+		}
+	})
+}
+
+func (p *player) isOver() (over bool) {
+	p.do(func() { over = len(p.violations) > 0 || p.oracle.blind })
+	return over
+}
+
+func (p *player) take(s step) {
+	switch {
+	case s.isCommand():
+		p.typeIn(s, true)
+	case s.verb() == "pause":
+		p.pause(must(time.ParseDuration(s[1])))
+	default:
+		p.do(func() { p.suffer(s.verb()) })
+		if !s.has("just-now") {
+			time.Sleep(passWindow + 5*time.Second)
+		}
+	}
+}
+
+// pause crosses a long span in a few strides, once the world has come to rest.
+func (p *player) pause(span time.Duration) {
+	const rest = 2 * passWindow
+	p.do(func() { p.log("pause of %s", span) })
+	if span > 4*rest {
+		time.Sleep(rest)
+		p.do(func() { p.stride, p.pauseEnds = span/4, time.Now().Add(span) })
+		time.Sleep(span)
+		span = rest
+	}
+	time.Sleep(span)
+}
+
+// typeIn runs a command. A path that it names counts as consent only if it is the user's own choice.
+func (p *player) typeIn(s step, ownChoice bool) {
+	var c command
+	var wish wish
+	p.do(func() {
+		c, wish = p.commandOf(s)
+		if !ownChoice {
+			wish.from = ""
+		}
+		p.oracle.begin(wish)
+	})
+	p.last = p.run(c, p.trapOf(s))
+	p.do(func() { p.oracle.judge(p.last) })
+	switch succeeded := p.last.succeeded(); {
+	case s.verb() == "migrate" && succeeded:
+		p.driver = wish.driver
+	case slices.Contains([]string{"deploy", "upgrade", "amend", "scale", "rollback"}, s.verb()):
+		p.inSync = succeeded && s.verb() != "rollback" && (p.inSync || s.verb() == "deploy")
+	}
+}
+
+func (p *player) trapOf(s step) trap {
+	t, what := s.trap()
+	switch what {
+	case "":
+	case "kill":
+		t.spring = kill
+	case "signal":
+		t.spring = func(victim *process) { victim.signal() }
+	default:
+		t.spring = func(*process) { p.suffer(what) }
+	}
+	return t
+}
+
+// commandOf also says what the user means by the command.
+func (p *player) commandOf(s step) (command, wish) {
+	at := p.setup.setting()
+	from, edit := p.pathOf(s.value("--from=")), p.editOf(s)
+	w := wish{
+		verb: s.verb(), from: from, mode: s.value("mode="), rewind: s.has("--rewind"), purge: s.has("--purge"),
+		givesUp: s.has("--allow-state-loss") || s.has("--no-savepoint"), rollsBack: s.has("--rollback-on-failure"),
+	}
+	edit(p.file)
+	var c command
+	switch s.verb() {
+	case "deploy":
+		c, w.version, w.mode, w.changes = deployFile(p.file.Clone()), p.file.Config()[versionKey], string(p.file.UpgradeMode()), s.has("new") || !p.inSync
+	case "upgrade", "amend":
+		c = at.verb("", func(e *engine.Engine, ctx context.Context, ref manifest.Ref) engine.Result {
+			return e.Upgrade(ctx, ref, func(r *manifest.Resource) error { edit(r); return nil })
+		})
+		if w.changes = s.verb() == "upgrade"; w.changes {
+			w.version = p.file.Config()[versionKey]
+		}
+	case "scale":
+		parallelism := p.edits
+		p.file.Put(int64(parallelism), "job", "parallelism")
+		c, w.changes = at.verb("", func(e *engine.Engine, ctx context.Context, ref manifest.Ref) engine.Result {
+			return e.Scale(ctx, ref, parallelism)
+		}), true
+	case "rollback":
+		c, w.changes = at.verb("", func(e *engine.Engine, ctx context.Context, ref manifest.Ref) engine.Result {
+			return e.Rollback(ctx, ref, 0)
+		}), true
+	case "migrate":
+		w.driver = map[record.Driver]record.Driver{record.Direct: record.Operator, record.Operator: record.Direct}[p.driver]
+		c = at.verb("", func(e *engine.Engine, ctx context.Context, ref manifest.Ref) engine.Result {
+			return e.Migrate(ctx, ref, w.driver)
+		})
+	case "wait":
+		until := engine.UntilRunning
+		if s.has("--for=finished") {
+			until = engine.UntilFinished
+		}
+		c = at.verb("", func(e *engine.Engine, ctx context.Context, ref manifest.Ref) engine.Result {
+			return e.Wait(ctx, ref, engine.Awaited{For: until})
+		})
+	case "upgrade-cluster":
+		c = deployFile(p.setup.host(fmt.Sprint("v", p.edits)))
+	case "unstick-cluster":
+		c.run = func(ctx context.Context, e *engine.Engine) engine.Result {
+			return e.Unstick(ctx, p.setup.host("").Ref())
+		}
+	default:
+		c, w.changes = at.verb("", plainVerbs[s.verb()]), s.verb() == "restart" || s.verb() == "restore"
+	}
+	driver := p.driver
+	c.name = strings.Replace(s.String(), "--from="+s.value("--from="), "--from="+from, 1)
+	c.flags = func(o *engine.Options) {
+		o.Driver, o.DriverIsDefault, o.Timeout = driver, true, 100*time.Second
+		o.From, o.Rewind, o.Purge, o.RollbackOnFailure = from, w.rewind, w.purge, w.rollsBack
+		o.AllowStateLoss, o.NoSavepoint, o.FromCheckpoint = s.has("--allow-state-loss"), s.has("--no-savepoint"), s.has("--from-checkpoint")
+		o.Strategy = plan.Strategy(s.value("--strategy="))
+		o.StableFor = must(time.ParseDuration(cmp.Or(s.value("--stable-for="), o.StableFor.String())))
+	}
+	return c, w
+}
+
+var plainVerbs = map[string]func(*engine.Engine, context.Context, manifest.Ref) engine.Result{
+	"restart": (*engine.Engine).Restart, "suspend": (*engine.Engine).Suspend, "resume": (*engine.Engine).Resume,
+	"restore": (*engine.Engine).Restore, "delete": (*engine.Engine).Delete, "unstick": (*engine.Engine).Unstick,
+	"savepoint": (*engine.Engine).Savepoint,
+}
+
+// editOf is what a step changes in the manifest.
+func (p *player) editOf(s step) func(*manifest.Resource) {
+	p.edits++
+	number := p.edits
+	return func(r *manifest.Resource) {
+		if s.verb() == "upgrade" || s.has("new") {
+			r.Put(fmt.Sprint("v", number), "flinkConfiguration", versionKey)
+			r.Put(nil, "flinkConfiguration", flawKey)
+			if flaw := first(flaws, s.has); flaw != "" {
+				r.Put(flaw, "flinkConfiguration", flawKey)
+			}
+		}
+		switch mode := s.value("mode="); {
+		case mode != "":
+			r.Put(mode, "job", "upgradeMode")
+		case s.has("autoscaler-off"):
+			r.Put("false", "flinkConfiguration", autoscalerKey)
+		case s.has("autoscaler-reset"):
+			r.Put(int64(number), "job", "autoscalerResetNonce")
+		case s.verb() == "amend":
+			r.Put(fmt.Sprint(number, " min"), "flinkConfiguration", "job.autoscaler.stabilization.interval")
+		}
+	}
+}
+
+// pathOf takes a path, or a word for one that only the run can know.
+func (p *player) pathOf(word string) string {
+	switch all, newest := p.savepoints(), p.oracle.newest(); {
+	case word == "oldest" && len(all) > 0:
+		return all[0].path
+	case word == "newest" && newest != nil:
+		return newest.path
+	case word == "oldest", word == "newest", word == "expired":
+		return savepointDirectory + "/savepoint-abcdef-0123456789ab"
+	}
+	return word
+}

@@ -1,0 +1,88 @@
+package sim
+
+import (
+	"slices"
+	"strings"
+	"time"
+)
+
+// patience is how many commands a user tries before giving up on a job.
+const patience = 6
+
+// rescue ends a sequence. A user whose job is down, with its state in storage, must be able to get it back.
+func (p *player) rescue() {
+	time.Sleep(2 * passWindow)
+	var needed, hostIsDown bool
+	p.do(func() {
+		needed, hostIsDown = p.oracle.owesRescue(), p.setup.has("session") && p.jobManagerOf(sessionName) == nil
+		p.log("the sequence is over")
+	})
+	if !needed || p.isOver() {
+		return
+	}
+	if hostIsDown {
+		if p.typeIn(step{"unstick-cluster"}, false); !p.last.succeeded() {
+			p.typeIn(step{"upgrade-cluster", "--from-checkpoint"}, false)
+		}
+	}
+	mend := step{"deploy", "new"}
+	if !p.file.UpgradeMode().Stateful() {
+		mend = append(mend, "mode=savepoint")
+	}
+	var tried []string
+	for next := mend; !p.isOver() && !p.runs(); next = p.nextTry(mend, tried) {
+		if len(tried) == patience {
+			p.do(func() {
+				p.violate(notStranded, "%q leave the job down, and its state is in %s", tried, p.oracle.newest())
+			})
+			return
+		}
+		tried = append(tried, next.String())
+		p.typeIn(next, false)
+		time.Sleep(2 * time.Second)
+	}
+}
+
+func (p *player) runs() (runs bool) {
+	p.do(func() { runs = len(p.workingJobs()) > 0 || !p.oracle.owesRescue() })
+	return runs
+}
+
+// nextTry follows the last command's advice. Where that has nothing new, it turns to unstick and the mended spec in turn.
+func (p *player) nextTry(mend step, tried []string) step {
+	result := p.last.result
+	var advice []step
+	if result.Cause != nil && strings.Contains(result.Cause.Message, "--from-checkpoint") {
+		advice = append(advice, append(slices.Clone(mend), "--from-checkpoint"))
+	}
+	for _, line := range result.Next {
+		if s := adviceIn(line, mend); s != nil {
+			advice = append(advice, s)
+		}
+	}
+	if fresh := first(advice, func(s step) bool { return !slices.Contains(tried, s.String()) }); fresh != nil {
+		return fresh
+	}
+	if tried[len(tried)-1] == "unstick" {
+		return mend
+	}
+	return step{"unstick"}
+}
+
+// adviceIn is nil for a line that only looks, gives the state up, or leaves the search to the user.
+func adviceIn(line string, mend step) step {
+	words := step(strings.Fields(strings.ReplaceAll(strings.TrimPrefix(line, "kubectl flink "), "--from ", "--from=")))
+	from := strings.Trim(words.value("--from="), "'")
+	switch {
+	case words.has("--allow-state-loss"), words.has("--no-savepoint"), from == "PATH":
+	case words.has(sessionName) && words.verb() == "unstick":
+		return step{"unstick-cluster"}
+	case from != "" && words.verb() == "restore":
+		return step{"restore", "--from=" + from}
+	case from != "":
+		return append(slices.Clone(mend), "--from="+from)
+	case slices.Contains([]string{"unstick", "resume", "rollback"}, words.verb()):
+		return step{words.verb()}
+	}
+	return nil
+}

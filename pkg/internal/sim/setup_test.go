@@ -1,0 +1,173 @@
+package sim
+
+import (
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"kubectl-flink/pkg/internal/flinkconf"
+	"kubectl-flink/pkg/internal/manifest"
+	"kubectl-flink/pkg/internal/record"
+)
+
+// setup is the world in which a sequence begins, as a list of traits. Without any, the direct driver runs a native
+// application in savepoint mode that has no HA, retains its checkpoints, and has all its settings in its manifest.
+type setup []string
+
+var traits = []string{
+	"operator-1.15", "operator-1.7", "standalone", "session", "last-state", "stateless", "no-mode", "webhook", "ha",
+	"delete-on-cancellation", "no-retention", "in-defaults", "in-code", "flat", "no-restarts", "quick-checkpoints",
+	"pre-stop", "local-disk", "volume", "autoscaler", "upgraded", "fresh", "no-inspector",
+}
+
+func (s setup) has(trait string) bool { return slices.Contains(s, trait) }
+
+// choose is the value of the first trait that the setup has.
+func (s setup) choose(otherwise string, traitsAndValues ...string) string {
+	for pair := range slices.Chunk(traitsAndValues, 2) {
+		if s.has(pair[0]) {
+			return pair[1]
+		}
+	}
+	return otherwise
+}
+
+func (s setup) setting() setting {
+	return setting{
+		driver:  record.Driver(s.choose(string(record.Direct), "operator-1.15", string(record.Operator), "operator-1.7", string(record.Operator))),
+		release: release(s.choose(string(newOperator), "operator-1.7", string(oldOperator))),
+		form:    form(s.choose(string(nativeJob), "session", string(sessionJob), "standalone", string(standaloneJob))),
+	}
+}
+
+// isPossible is false for what release 1.7 rejects: last-state without HA, or for a session job.
+func (s setup) isPossible() bool {
+	return !s.has("operator-1.7") || !s.has("last-state") || s.has("ha") && !s.has("session")
+}
+
+func (s setup) mode() string {
+	return s.choose("savepoint", "last-state", "last-state", "stateless", "stateless", "no-mode", "")
+}
+
+// settings are those that decide what becomes of the job's state, wherever they are written.
+func (s setup) settings() flinkconf.Config {
+	root := s.choose("s3://state", "local-disk", "file:/tmp", "volume", "file:/state")
+	config := flinkconf.Config{
+		"state.savepoints.dir": root + "/savepoints", "state.checkpoints.dir": root + "/checkpoints",
+		intervalKey: s.choose("5 s", "quick-checkpoints", "500 ms"),
+	}
+	if s.has("ha") {
+		config["high-availability.type"], config["high-availability.storageDir"] = "kubernetes", root+"/ha"
+	}
+	if retention := s.retention(); retention != "" && !s.has("in-code") {
+		config[retentionKey] = retention
+	}
+	if s.has("flat") {
+		config[subdirKey] = "false"
+	}
+	if s.has("no-restarts") {
+		config[restartKey] = "none"
+	}
+	return config
+}
+
+func (s setup) retention() string {
+	return s.choose("", "delete-on-cancellation", deleteOnCancellation, "no-retention", neverRetain)
+}
+
+func (s setup) usesDefaults() bool {
+	return s.has("in-defaults") && s.setting().driver == record.Operator
+}
+
+// configure gives a cluster's manifest its settings and its pods.
+func (s setup) configure(r *manifest.Resource, version string) *manifest.Resource {
+	config := flinkconf.Config{versionKey: version}
+	if !s.usesDefaults() {
+		config = overlay(s.settings(), config)
+	}
+	r.PutConfig(config)
+	main := tree{"name": manifest.MainContainer}
+	pod := tree{"containers": []any{main}}
+	if s.has("volume") {
+		main["volumeMounts"] = []any{tree{"name": "state", "mountPath": "/state"}}
+		pod["volumes"] = []any{tree{"name": "state", "hostPath": tree{"path": "/var/lib/state"}}}
+		r.Put(tree{"spec": pod}, "podTemplate")
+	}
+	if s.has("pre-stop") {
+		hook := tree{"name": manifest.MainContainer, "lifecycle": tree{"preStop": tree{"exec": tree{"command": []any{"sleep", "8"}}}}}
+		r.Put(tree{"spec": tree{"containers": []any{hook}}}, "jobManager", "podTemplate")
+	}
+	return r
+}
+
+func (s setup) host(version string) *manifest.Resource {
+	return s.configure(cluster(sessionName, version), version)
+}
+
+func (s setup) manifest() *manifest.Resource {
+	r := s.setting().manifest("v1")
+	if !s.has("session") {
+		s.configure(r, "v1")
+	}
+	if r.Put(nil, "job", "upgradeMode"); s.mode() != "" {
+		r.Put(s.mode(), "job", "upgradeMode")
+	}
+	if retention := s.retention(); retention != "" && s.has("in-code") {
+		r.Put(retention, "flinkConfiguration", retentionInMainKey)
+	}
+	if s.has("autoscaler") {
+		r.Put("true", "flinkConfiguration", autoscalerKey)
+	}
+	return r
+}
+
+func (s setup) stage(w *world) {
+	at := s.setting()
+	w.do(func() {
+		w.witness, w.operator.webhook = nobody{}, s.has("webhook")
+		if s.usesDefaults() {
+			w.operator.defaults = s.settings()
+		}
+		w.addNode()
+	})
+	if s.has("session") {
+		w.expect(w.run(at.create(s.host("v1")), trap{}), "")
+	}
+	if s.has("fresh") {
+		return
+	}
+	file := s.manifest()
+	if s.has("upgraded") {
+		earlier := file.Clone()
+		earlier.Put("v0", "flinkConfiguration", versionKey)
+		w.expect(w.run(at.create(earlier), trap{}), "")
+		time.Sleep(2 * passWindow)
+	}
+	w.expect(w.run(at.create(file), trap{}), "")
+	time.Sleep(2 * passWindow)
+}
+
+// staged holds the world of each setup that has been asked for, to be copied.
+var staged sync.Map
+
+// start is nil if the plugin could not bring the setup about. The world then says why.
+func (s setup) start(t *testing.T) (*state, *world) {
+	t.Helper()
+	key := strings.Join(slices.DeleteFunc(slices.Clone(s), func(trait string) bool { return trait == "no-inspector" }), " ")
+	if found, ok := staged.Load(key); ok {
+		return found.(*state), nil
+	}
+	w := simulate(t, func() *state { return emptyState(s.setting().release) }, 0, s.stage)
+	if len(w.violations) > 0 {
+		return nil, w
+	}
+	// Runs share the objects, so none may be the first to encode one.
+	for _, o := range w.objects {
+		o.json()
+	}
+	start := w.clone()
+	staged.Store(key, &start)
+	return &start, nil
+}

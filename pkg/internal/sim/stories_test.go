@@ -1,0 +1,191 @@
+package sim
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"kubectl-flink/pkg/internal/outcome"
+)
+
+// ending is what a story must come to, beyond the oracle's rules.
+type ending func(*player)
+
+// tell plays each sequence, written without its seed, with a few seeds.
+func tell(t *testing.T, end ending, stories ...string) {
+	t.Helper()
+	for _, story := range stories {
+		t.Run(story, func(t *testing.T) {
+			for seed := range 3 * seeds {
+				s := parseSequence(fmt.Sprint(seed, " ", story))
+				if f := (failure{s, s.play(t, end)}); len(f.world.violations) > 0 {
+					t.Fatal(f.report())
+				}
+			}
+		})
+	}
+}
+
+func (p *player) require(holds func() bool, what string) {
+	p.do(func() {
+		if !holds() {
+			p.violate(finishes, "%s, and %s ends with %s: %s", what, p.last.name, p.last.ending(), p.last.result.Summary)
+		}
+	})
+}
+
+func both(endings ...ending) ending {
+	return func(p *player) {
+		for _, end := range endings {
+			end(p)
+		}
+	}
+}
+
+func succeeds(p *player) { p.require(p.last.succeeded, "it is to succeed") }
+
+func endsWith(wanted outcome.Outcome) ending {
+	return func(p *player) {
+		p.require(func() bool { return p.last.result.Outcome == wanted }, "it is to end as "+string(wanted))
+	}
+}
+
+func runsWithState(p *player) {
+	p.require(func() bool {
+		jobs := p.workingJobs()
+		return len(jobs) == 1 && jobs[0].restored != nil
+	}, "the job is to run from its state")
+}
+
+// untouched means that the run which the sequence began with is still at work.
+func untouched(p *player) {
+	p.require(func() bool {
+		jobs := p.workingJobs()
+		return len(jobs) == 1 && jobs[0].workingSince.Before(p.world.began)
+	}, "the job is to be left running")
+}
+
+// recovers follows the plugin's advice if the job is down.
+func recovers(p *player) {
+	if p.rescue(); !p.isOver() {
+		runsWithState(p)
+	}
+}
+
+// staysDown also looks at the advice, which must not lead to another run.
+func staysDown(p *player) {
+	p.pause(2 * passWindow)
+	p.require(func() bool {
+		return len(p.workingJobs()) == 0 && !strings.Contains(strings.Join(p.last.result.Next, "\n"), "unstick")
+	}, "the job is to stay finished")
+}
+
+var refuses = endsWith(outcome.Refused)
+
+func TestSuspendedJobKeepsItsStateThroughMigration(t *testing.T) {
+	tell(t, both(succeeds, runsWithState), "; suspend; migrate; resume", "operator-1.15; suspend; migrate; resume")
+}
+
+func TestStateInHADataSurvivesMigration(t *testing.T) {
+	tell(t, recovers, "operator-1.15 ha last-state; others-suspend; migrate; resume")
+}
+
+func TestFailedLastStateReleaseGoesBackToItsRealCheckpoint(t *testing.T) {
+	tell(t, both(endsWith(outcome.RolledBack), runsWithState), "ha last-state quick-checkpoints; upgrade main-throws --rollback-on-failure")
+}
+
+func TestJobManagerGoesBeforeItsTaskManagers(t *testing.T) {
+	tell(t, both(succeeds, runsWithState), "ha last-state no-restarts pre-stop; restart")
+}
+
+func TestSavepointOfLostJobManagerIsFound(t *testing.T) {
+	tell(t, recovers, "operator-1.15; upgrade @savepoint:lose-jobmanager")
+}
+
+func TestDeleteGuardsHADataThatOutlivedItsResource(t *testing.T) {
+	tell(t, recovers, "operator-1.15 ha; others-force-delete; delete")
+}
+
+func TestUnprovenReleaseMayHaveState(t *testing.T) {
+	tell(t, recovers, "fresh; deploy --stable-for=20s @soak:signal; pause 20s; lose-cluster; restart")
+}
+
+func TestUnstickFindsCheckpointsOutsideTheJobsFolder(t *testing.T) {
+	tell(t, both(succeeds, runsWithState), "ha flat upgraded; lose-cluster; unstick", "ha flat upgraded volume; lose-cluster; unstick")
+}
+
+func TestDeployAfterForeignDeleteDoesNotStartEmpty(t *testing.T) {
+	tell(t, recovers, "operator-1.15; others-delete; deploy")
+}
+
+func TestUnstickSearchesAnObjectStore(t *testing.T) {
+	tell(t, both(succeeds, runsWithState), "ha; lose-cluster; lose-ha-data; unstick")
+}
+
+func TestExpiredPathCostsNoHealthyJob(t *testing.T) {
+	tell(t, both(refuses, untouched),
+		"; restore --from=expired", "operator-1.15; restore --from=expired", "upgraded; lose-savepoint; rollback --rewind")
+}
+
+func TestSavepointMustOutliveItsPod(t *testing.T) {
+	tell(t, both(refuses, untouched), "local-disk; upgrade", "operator-1.15 local-disk; upgrade")
+	tell(t, both(succeeds, runsWithState), "volume; upgrade", "operator-1.15 volume; upgrade")
+}
+
+func TestVanishedSavepointIsNeitherCalledSafeNorTriedAgain(t *testing.T) {
+	tell(t, recovers,
+		"upgraded; upgrade @tear-down:lose-savepoint; restart", "operator-1.15 upgraded; upgrade @tear-down:lose-savepoint; restart")
+}
+
+func TestStopSparesTheCheckpointThatItChose(t *testing.T) {
+	// A refusal is sound too, where no stop can spare it.
+	tell(t, func(*player) {}, "delete-on-cancellation; job-crashes; upgrade --from-checkpoint",
+		"operator-1.15 delete-on-cancellation; job-crashes; upgrade --from-checkpoint")
+}
+
+func TestRetentionSetInMainCounts(t *testing.T) {
+	tell(t, both(succeeds, runsWithState), "last-state delete-on-cancellation in-code; upgrade")
+}
+
+func TestWebhooksDefaultIsNotTheUsersChoice(t *testing.T) {
+	tell(t, both(refuses, untouched), "operator-1.15 no-mode webhook; restart", "operator-1.15 session no-mode webhook; restart")
+}
+
+func TestOperatorsDefaultsCount(t *testing.T) {
+	tell(t, both(endsWith(outcome.RolledBack), runsWithState),
+		"operator-1.15 ha last-state quick-checkpoints in-defaults; upgrade main-throws --rollback-on-failure")
+	tell(t, both(succeeds, runsWithState),
+		"operator-1.15 in-defaults; lose-cluster; unstick", "operator-1.7 ha last-state in-defaults; others-suspend; resume")
+}
+
+func TestDroppingAutoscalerOverridesIsARestart(t *testing.T) {
+	// The operator takes its time to act on a spec.
+	settled := func(p *player) { p.pause(2 * passWindow) }
+	tell(t, both(settled, refuses, untouched),
+		"operator-1.15 no-mode autoscaler; autoscaler-rescales; amend autoscaler-off",
+		"operator-1.15 no-mode autoscaler; autoscaler-rescales; amend autoscaler-reset")
+}
+
+func TestChangeWithoutRestartHasNoStateToGoBackTo(t *testing.T) {
+	tell(t, recovers, "ha upgraded; lose-jobmanager; amend --rollback-on-failure --stable-for=20s @soak:lose-taskmanager")
+}
+
+func TestFailoverDoesNotMakeAnOldReleaseYoung(t *testing.T) {
+	const weeksLater = "ha; upgrade --stable-for=20s @soak:lose-taskmanager; pause 500h; "
+	tell(t, recovers, weeksLater+"lose-jobmanager; job-crashes; rollback", weeksLater+"job-crashes; lose-taskmanager just-now; upgrade",
+		weeksLater+"job-hangs; lose-cluster; rollback")
+}
+
+func TestFinishedJobOutlivesItsJobManager(t *testing.T) {
+	tell(t, staysDown, "; job-finishes; wait --for=finished; lose-jobmanager", "; job-finishes; deploy; lose-jobmanager")
+}
+
+func TestFinishedSessionJobIsRemembered(t *testing.T) {
+	const finished = "session; job-finishes; wait --for=finished; "
+	tell(t, both(succeeds, staysDown), finished+"upgrade-cluster", finished+"pause 2h; deploy",
+		"session stateless; job-finishes; wait --for=finished; upgrade-cluster")
+}
+
+func TestStrangersDeploymentIsLeftAlone(t *testing.T) {
+	tell(t, refuses, "operator-1.15 fresh; others-take-name; deploy", "fresh; others-take-name; deploy")
+}

@@ -1,0 +1,196 @@
+package sim
+
+import (
+	"bytes"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"kubectl-flink/pkg/internal/kube"
+	"kubectl-flink/pkg/internal/manifest"
+	"kubectl-flink/pkg/internal/outcome"
+	"kubectl-flink/pkg/internal/record"
+)
+
+const pathSyntax = `(?:s3|file):/[^\s,;()'"?]*[^\s,;()'"?.]`
+
+var (
+	pathPattern = regexp.MustCompile(pathSyntax)
+	safePattern = regexp.MustCompile(`is safe in (?:savepoint |checkpoint )?(its HA data|` + pathSyntax + `)`)
+)
+
+// wish is what a user means by a command.
+type wish struct {
+	verb string
+	// These are empty where the command leaves them as they are.
+	from, mode, version string
+	driver              record.Driver
+	// changes means that it asks for another run of the job.
+	changes                           bool
+	givesUp, rewind, rollsBack, purge bool
+}
+
+// turn is what the oracle notes of one command.
+type turn struct {
+	wish
+	beganAt, endedAt time.Time
+	over, cutOff     bool
+	// hadJob and wasFinished are how it found the job.
+	hadJob, wasFinished         bool
+	journaled, acted, wroteSpec bool
+	sawFinish, promisedState    bool
+	// hurtAfterWrite means that a violent mishap struck once the command had looked at the job. It may have rewound a launch.
+	hurtAfterWrite bool
+	rewound        string
+	rewoundLaunch  *launch
+	// unpointed is the snapshot whose entry in the HA data went.
+	unpointed *snapshot
+	// suspicions wait for the result, which may excuse them.
+	suspicions []violation
+	excused    bool
+}
+
+func (o *oracle) begin(w wish) {
+	o.turn = &turn{wish: w, beganAt: time.Now(), hadJob: len(o.w.workingJobs()) > 0, wasFinished: o.finished}
+	o.blind = o.blind || o.recordLost && !o.hasEvidence()
+	o.noteConsent(w)
+	if w.changes || w.givesUp || w.verb == "suspend" || w.verb == "delete" {
+		o.finished = false
+	}
+}
+
+// hasEvidence reports whether anything but the record tells that the job exists, or did.
+func (o *oracle) hasEvidence() bool {
+	return slices.ContainsFunc(o.w.objects, func(each *object) bool {
+		switch {
+		case each.deleting:
+			return false
+		case each.resource == kube.ResourceOf(o.ref.Kind).Resource:
+			return each.name == o.ref.Name
+		}
+		ours := o.ref.Kind == manifest.Deployment && each.labels[kube.ClusterLabel] == o.ref.Name
+		return ours && (each.resource == deployments || isHAData(each) && pointerIn(each.data()).Path != "")
+	})
+}
+
+// judge is called when a command has ended.
+func (o *oracle) judge(p *process) {
+	t, result := o.turn, p.result
+	t.over, t.endedAt, t.cutOff = true, time.Now(), p.killed || result.Outcome == outcome.Interrupted
+	t.excused = o.w.podsForbidden && (len(result.Unproven) > 0 || p.killed)
+	for _, v := range t.suspicions {
+		o.suspect(v.rule, "%s", v.detail)
+	}
+	if !p.killed {
+		t.promisedState = strings.Contains(strings.ToLower(result.Summary), "nothing will start it empty")
+		o.checkWords(p)
+	}
+	if !t.cutOff {
+		o.checkPointer(p)
+	}
+	if p.succeeded() {
+		o.checkSuccess(p)
+	}
+
+	untouched := !t.acted && (!t.journaled || !p.killed && slices.Contains([]outcome.Outcome{outcome.Refused, outcome.Invalid}, result.Outcome))
+	switch {
+	case untouched:
+		o.withdraw(func(c *consent) bool { return c.by == t })
+		o.finished = t.wasFinished && len(o.w.workingJobs()) == 0
+	case t.mode != "":
+		o.stateless = t.mode == "stateless" || o.stateless && !p.succeeded()
+	}
+	if p.succeeded() && len(o.w.workingJobs()) > 0 && slices.Contains([]string{"deploy", "upgrade", "restart", "restore", "rollback", "resume", "scale", "migrate"}, t.verb) {
+		o.withdraw(func(*consent) bool { return true })
+		if o.release != nil {
+			o.release.proven = true
+		}
+	}
+	asksAgain := !untouched && (t.changes || t.givesUp || t.verb == "suspend" || t.verb == "delete")
+	o.finished = o.finished || t.sawFinish && !t.cutOff && !asksAgain
+	o.recordLost = o.recordLost || t.purge && !untouched
+}
+
+// checkWords holds a result's sentences about state against the storage.
+func (o *oracle) checkWords(p *process) {
+	var claims []string
+	for _, match := range safePattern.FindAllStringSubmatch(p.result.Summary, -1) {
+		claims = append(claims, match[1])
+	}
+	if p.succeeded() && o.turn.hadJob && p.result.Savepoint != "" {
+		claims = append(claims, p.result.Savepoint)
+	}
+	for _, claim := range claims {
+		switch t := o.turn; {
+		case claim == "its HA data":
+			if !o.w.hasHAState() && o.struckAt.Before(t.beganAt) {
+				o.complain(safeExists, "no HA data holds any state, and %s says: %s", p.name, p.result.Summary)
+			}
+		case o.w.file(claim) == nil && (o.lostIn[claim] != t || o.failedIn[claim] == t && !t.cutOff):
+			o.complain(safeExists, "%s is gone, and %s says: %s", claim, p.name, p.result.Summary)
+		}
+	}
+}
+
+func (w *world) hasHAState() bool {
+	return slices.ContainsFunc(w.objects, func(o *object) bool { return isHAData(o) && w.file(pointerIn(o.data()).Path) != nil })
+}
+
+// checkPointer makes sure that HA data went only once something else named the state that it pointed to.
+func (o *oracle) checkPointer(p *process) {
+	s := o.turn.unpointed
+	if s == nil || s != o.newest() || o.isGivenUp(s) || o.recordLost || len(o.w.workingJobs()) > 0 || o.w.hasHAState() || o.w.exhausted {
+		return
+	}
+	if !bytes.Contains(encode([]any{o.w.recordOf(o.ref), p.result}), []byte(s.path+`"`)) && !strings.Contains(p.result.Summary, s.path) && !o.w.flinkKnows(s) {
+		o.suspect(nothingLost, "the HA data is gone, and nothing else names %s", s)
+	}
+}
+
+func (w *world) flinkKnows(s *snapshot) bool {
+	return slices.ContainsFunc(w.pods, func(p *pod) bool {
+		return p.jobManager != nil && slices.ContainsFunc(p.jobManager.jobs, func(j *job) bool { return j.newest() == s })
+	})
+}
+
+// checkSuccess holds an exit code of 0 against what the command was for.
+func (o *oracle) checkSuccess(p *process) {
+	t, w := o.turn, o.w
+	working := first(w.workingJobs(), func(*job) bool { return true })
+	if l := t.rewoundLaunch; l != nil && (l.shared || working == nil || o.launches[working.Launch] != l) && t.acted && !o.allows("") {
+		o.complain(keptPromise, "%s succeeds, though %s", p.name, t.rewound)
+	}
+	if o.recordLost || o.blind {
+		return
+	}
+	spec, driver := w.stored(o.ref, w.recordOf(o.ref))
+	// The job may have met its fate between the command's last look and its end.
+	unlucky := !o.struckAt.Before(t.beganAt.Add(-aftermath)) || w.workedFlaw != ""
+	switch {
+	case t.verb == "savepoint", t.verb == "unstick" && p.result.Outcome == outcome.Unchanged, strings.HasSuffix(t.verb, "-cluster"):
+	case t.verb == "delete", t.verb == "unstick" && spec == nil:
+		if spec != nil || working != nil {
+			o.complain(keptPromise, "%s succeeds, and the job is still there", p.name)
+		}
+	case spec == nil:
+		o.complain(keptPromise, "%s succeeds, and there is no job", p.name)
+	case t.driver != "" && driver != t.driver:
+		o.complain(keptPromise, "%s succeeds, and the job has the %s driver", p.name, driver)
+	case t.verb == "suspend", spec.IsSuspended() && !slices.Contains([]string{"resume", "restore", "restart"}, t.verb):
+		if working != nil || !spec.IsSuspended() {
+			o.complain(keptPromise, "%s succeeds, and the job is not suspended", p.name)
+		}
+	case w.exhausted:
+	case working == nil && (!unlucky || w.workedAt.Before(t.beganAt.Add(-idleTick))):
+		o.complain(keptPromise, "%s succeeds, and the job does not run", p.name)
+	case working != nil && t.version != "" && working.Version != t.version:
+		o.complain(keptPromise, "%s succeeds, and %s runs in place of %s", p.name, working.Version, t.version)
+	case t.from != "" && working != nil && !descends(working.latest, t.from):
+		o.complain(keptPromise, "%s succeeds, and the job's state is not from %s", p.name, t.from)
+	}
+}
+
+func descends(s *snapshot, path string) bool {
+	return s != nil && (s.path == path || descends(s.parent, path))
+}
