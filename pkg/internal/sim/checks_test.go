@@ -83,3 +83,33 @@ func TestChecksCanFail(t *testing.T) {
 		})
 	}
 }
+
+// Each of the oracle's rules must be seen to break, once the world betrays the plugin behind its back.
+func TestOracleCanFail(t *testing.T) {
+	behindItsBack := func(betray func(*player), then ...step) ending {
+		return func(p *player) {
+			p.do(func() { betray(p) })
+			for _, each := range then {
+				p.take(each)
+			}
+		}
+	}
+	misplace := func(p *player) { clear(p.files) }
+	for _, test := range []struct {
+		breaks rule
+		story  string
+		end    ending
+	}{
+		{newestState, "0", behindItsBack(func(p *player) { p.defects.restorePathIgnored = true }, step{"restart"})},
+		{staysEnded, "0; job-finishes; wait", behindItsBack(func(p *player) { p.defects.gateIgnored = true }, step{"crash-jobmanager"})},
+		{looksFirst, "0; suspend", behindItsBack(misplace, step{"resume"})},
+		{nothingLost, "0 last-state", behindItsBack(func(p *player) { p.defects.retentionIgnored = true }, step{"restart"})},
+	} {
+		t.Run(string(test.breaks), func(t *testing.T) {
+			w := parseSequence(test.story).play(t, test.end)
+			if !slices.ContainsFunc(w.violations, func(v violation) bool { return v.rule == test.breaks }) {
+				t.Fatalf("it held:\n%s", strings.Join(w.trace, "\n"))
+			}
+		})
+	}
+}

@@ -107,7 +107,8 @@ func (w *world) runJobManager(p *pod) {
 	if !m.booted {
 		// The one that it replaces still has the leadership, or the TaskManagers.
 		if slices.ContainsFunc(w.pods, func(other *pod) bool {
-			return other.cluster == p.cluster && other.jobManager != nil && other.jobManager.booted && other.jobManager.launch == m.launch
+			return other.cluster == p.cluster && other.jobManager != nil && other.jobManager.booted &&
+				(other.jobManager.launch == m.launch || other.jobManager.config.HA() && m.config.HA())
 		}) {
 			return
 		}
@@ -344,7 +345,7 @@ func (w *world) exhaustInput(m *jobManager, j *job) {
 // releaseCheckpoint follows Flink's CheckpointProperties.
 func (w *world) releaseCheckpoint(j *job, end flinkrest.JobState) {
 	retained := j.Retention == retainOnCancellation && end != flinkrest.Finished || j.Retention == deleteOnCancellation && end == flinkrest.Failed
-	if j.owned != nil && !retained {
+	if j.owned != nil && (!retained || w.defects.retentionIgnored) {
 		w.log("flink: discards %s, as the job is %s", j.owned, end)
 		why := byStop
 		if end == flinkrest.Finished {

@@ -39,7 +39,9 @@ func (p *pod) clone() *pod {
 	return &c
 }
 
-func (w *world) addNode() {
+// furnish makes what is there before any job.
+func (w *world) furnish() {
+	w.create("namespaces", named(namespace, nil, tree{"status": tree{"phase": "Active"}}))
 	w.create("nodes", named("node", nil, tree{"status": tree{"allocatable": tree{"cpu": "64", "memory": "256Gi", "pods": "110"}}}))
 }
 

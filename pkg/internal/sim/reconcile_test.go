@@ -211,8 +211,17 @@ func (p *pass) discard() bool {
 	if !p.of.isSessionJob {
 		return p.deleteCluster(true)
 	}
+	if !p.await(func() bool { return !p.reaches(j) || j.state.Ended() }) {
+		return false
+	}
+	// A cancel that gets no answer is tried again. A deletion gives up, unless the job could come back.
+	recoverable := p.get(configMaps, haName(p.of.cluster, p.jobID)) != nil
+	if p.jobManagerOf(p.of.cluster) == nil && !p.jobState.Ended() && (!p.object.deleting || !p.old && recoverable) {
+		p.failure = "java.net.ConnectException: Connection refused"
+		return false
+	}
 	p.jobState = flinkrest.Finished
-	return p.await(func() bool { return !p.reaches(j) || j.state.Ended() })
+	return true
 }
 
 func (p *pass) cleanUp() bool {

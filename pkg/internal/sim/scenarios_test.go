@@ -234,7 +234,7 @@ func (s setting) scenarios() []*scenario {
 func (s *scenario) stage(w *world) {
 	w.do(func() {
 		w.ledger.lastState = s.form == lastStateJob
-		w.addNode()
+		w.furnish()
 	})
 	if s.form == sessionJob {
 		w.expect(w.run(s.create(cluster(sessionName, "v1")), trap{}), "")

@@ -130,7 +130,7 @@ func (s setup) stage(w *world) {
 		if s.usesDefaults() {
 			w.operator.defaults = s.settings()
 		}
-		w.addNode()
+		w.furnish()
 	})
 	if s.has("session") {
 		w.expect(w.run(at.create(s.host("v1")), trap{}), "")

@@ -40,6 +40,7 @@ var kinds = map[string]metav1.TypeMeta{
 	secrets:           {APIVersion: "v1", Kind: "Secret"},
 	events:            {APIVersion: "v1", Kind: "Event"},
 	"nodes":           {APIVersion: "v1", Kind: "Node"},
+	"namespaces":      {APIVersion: "v1", Kind: "Namespace"},
 	"limitranges":     {APIVersion: "v1", Kind: "LimitRange"},
 	"resourcequotas":  {APIVersion: "v1", Kind: "ResourceQuota"},
 	"serviceaccounts": {APIVersion: "v1", Kind: "ServiceAccount"},

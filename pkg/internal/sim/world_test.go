@@ -81,7 +81,7 @@ type world struct {
 
 // defects make the world betray the plugin, to show that the checks notice.
 type defects struct {
-	gateIgnored, restorePathIgnored, terminatingPodsHidden bool
+	gateIgnored, restorePathIgnored, terminatingPodsHidden, retentionIgnored bool
 }
 
 func emptyState(release release) *state {
