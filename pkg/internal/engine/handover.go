@@ -37,6 +37,10 @@ func (t *task) watchForLoss() {
 	if !needsFlink || op.Action == record.Warm || t.Resource == nil || !op.To.HasJob() {
 		return
 	}
+	// A second run that has gone on for long is the job now, and is worth a savepoint of its own.
+	if t.ranAgain() && t.Running() && t.Flink.Job != nil && !state.Recent(t.Flink.Job.StartTime.Time(), t.Now) {
+		op.Before.Holder, op.Before.Reached, op.Trigger = health.Holder(t.Cluster), record.State{}, record.Trigger{}
+	}
 	if newest := t.NewestState(); health.Holder(t.Cluster) == op.Before.Holder && !newest.Empty() {
 		op.Before.Reached = newest
 	}

@@ -78,7 +78,7 @@ func (t *task) scaleInPlace(ctx context.Context, to *manifest.Resource, parallel
 		return op.Action == record.Resize
 	}
 	major, minor := to.FlinkVersion()
-	adaptive := strings.EqualFold(t.Setting(flinkconf.Key{"jobmanager.scheduler"}), "adaptive") && (major > 1 || minor >= 18)
+	adaptive := strings.EqualFold(t.Setting(flinkconf.Scheduler), "adaptive") && (major > 1 || minor >= 18)
 	// Should it fail, the operator restarts the job instead, in whatever mode the spec has.
 	if !adaptive || !to.IsApplication() || to.IsStandalone() || t.Control.Warm || to.UpgradeMode() == "" || t.Flink.Job == nil || !t.Running() {
 		return false

@@ -152,6 +152,12 @@ func start() step {
 			return driver.Progress{}, outcome.Failed.Errorf(outcome.JobRewound, "the JobManager restarted during the stop, and without HA it "+
 				"runs the job again from where it was last started").Then(t.Ref.Command("status"))
 		}
+		// A job that is created anew may have had no cluster to tear down.
+		if op.Action == record.Create && op.Revision == 0 {
+			if err := t.settle(ctx); err != nil {
+				return driver.Progress{}, err
+			}
+		}
 		t.proof.launched = t.proof.launched || op.Revision == 0
 		revision := t.openRevision()
 		progress, err := t.driver().Start(ctx, &t.Work)

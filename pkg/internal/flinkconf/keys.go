@@ -18,12 +18,15 @@ var (
 	CheckpointSubdir    = Key{"execution.checkpointing.create-subdir", "state.checkpoints.create-subdir"}
 	CheckpointInterval  = Key{"execution.checkpointing.interval"}
 	CheckpointRetention = Key{"execution.checkpointing.externalized-checkpoint-retention"}
+	CheckpointsRetained = Key{"execution.checkpointing.num-retained", "state.checkpoints.num-retained"}
 	RestorePath         = Key{"execution.state-recovery.path", "execution.savepoint.path"}
 	ClaimMode           = Key{"execution.state-recovery.claim-mode", "execution.savepoint-restore-mode"}
 	IgnoreUnclaimed     = Key{"execution.state-recovery.ignore-unclaimed-state", "execution.savepoint.ignore-unclaimed-state"}
 	DefaultScheme       = Key{"fs.default-scheme"}
 	HAType              = Key{"high-availability.type", "high-availability"}
 	HAStorageDir        = Key{"high-availability.storageDir"}
+	Scheduler           = Key{"jobmanager.scheduler"}
+	SchedulerMode       = Key{"scheduler-mode"}
 	TaskSlots           = Key{"taskmanager.numberOfTaskSlots"}
 	VertexOverrides     = Key{"pipeline.jobvertex-parallelism-overrides"}
 )

@@ -49,8 +49,17 @@ func (c *Checkpoints) Newest() *Checkpoint {
 	if c == nil {
 		return nil
 	}
+	return newestOf(c.Latest.Restored, c.Latest.Completed, c.Latest.Savepoint)
+}
+
+// ForFailover is the state that Flink itself goes on from after a failure, which is never a savepoint that the run has taken.
+func (c *Checkpoints) ForFailover() *Checkpoint {
+	return newestOf(c.Latest.Restored, c.Latest.Completed)
+}
+
+func newestOf(candidates ...*Checkpoint) *Checkpoint {
 	var newest *Checkpoint
-	for _, candidate := range []*Checkpoint{c.Latest.Restored, c.Latest.Completed, c.Latest.Savepoint} {
+	for _, candidate := range candidates {
 		if candidate.Durable() && (newest == nil || candidate.ID > newest.ID) {
 			newest = candidate
 		}

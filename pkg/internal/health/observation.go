@@ -162,14 +162,16 @@ func (o *Observation) OwnParts() []kube.Part {
 }
 
 // NewestState is the latest checkpoint or savepoint that Flink reports. It is empty where there is none.
-func (o *Observation) NewestState() record.State {
-	newest := o.Flink.Checkpoints.Newest()
-	if newest == nil {
+func (o *Observation) NewestState() record.State { return StateOf(o.Flink.Checkpoints.Newest()) }
+
+// StateOf is the state in a checkpoint or savepoint, which may be nil.
+func StateOf(checkpoint *flinkrest.Checkpoint) record.State {
+	if checkpoint == nil {
 		return record.State{}
 	}
-	state := record.State{Path: newest.Path, Checkpoint: newest.ID}
-	if newest.Triggered > 0 {
-		state.Taken = newest.Triggered.Time()
+	state := record.State{Path: checkpoint.Path, Checkpoint: checkpoint.ID}
+	if checkpoint.Triggered > 0 {
+		state.Taken = checkpoint.Triggered.Time()
 	}
 	return state
 }

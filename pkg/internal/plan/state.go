@@ -48,10 +48,12 @@ func (p *planner) chooseStop() error {
 func (p *planner) staySuspended() error {
 	op := p.Op
 	op.State = p.evidence.Left.State
-	if p.evidence.Phase == state.Unstarted {
+	if p.evidence.Phase == state.Unstarted || op.State.HA && op.To.UpgradeMode().Stateful() {
 		if _, err := p.resolve(); err != nil {
 			return err
 		}
+	}
+	if p.evidence.Phase == state.Unstarted {
 		// Until the operator has run it, a resource has no other place for its state.
 		if held := op.From.Text("job", "initialSavepointPath"); held != "" && held == op.State.Path {
 			if named := op.To.Text("job", "initialSavepointPath"); named != "" && named != held {

@@ -25,7 +25,7 @@ func TestWarmStrategy(t *testing.T) {
 		{name: "last-state without a directory", when: when(live(mode(lastState), noSavesDir), withHA), with: fix, choices: warmly, want: "NoSavepointDirectory"},
 		{name: "chosen state", choices: Choices{Strategy: Warm, From: savepoint}, want: "warm discard " + savepoint},
 		{name: "a cancel would delete the chosen state", when: when(notRetained), choices: Choices{Strategy: Warm, From: checkpoint}, want: "StateLoss"},
-		{name: "HA spares what a cancel would delete", when: when(notRetained, withHA, direct), choices: Choices{Strategy: Warm, From: checkpoint}, want: "replace discard " + checkpoint},
+		{name: "nor does HA keep the job from replacing it", when: when(notRetained, withHA, direct), choices: Choices{Strategy: Warm, From: checkpoint}, want: "StateLoss"},
 		{name: "resume", when: when(suspendedWith(saved)), with: with(toResume), choices: warmly, want: "replace " + savepoint},
 		{name: "guarded after warm leaves the HA data", when: when(live(mode(lastState)), withHA, isWarm), with: fix, want: "replace savepoint"},
 	})

@@ -30,6 +30,17 @@ func (r resolver) losesDisk(location string) bool {
 	return unmounted || !onLastingVolume(r.Pod, file)
 }
 
+// checkpointsLostWithPods names a directory that a recovery needs, and that the job's next pods will not have.
+func (r resolver) checkpointsLostWithPods() string {
+	if dir := r.Settings.Get(flinkconf.CheckpointDir); r.losesDisk(dir) {
+		return dir
+	}
+	if dir := r.Settings.Get(flinkconf.HAStorageDir); r.HA.On && r.losesDisk(dir) {
+		return dir
+	}
+	return ""
+}
+
 func (r resolver) onPodDisk(what, location string) error {
 	return lossf("the %s of %s would be in %s, on no volume that outlasts its pods and reaches the next ones: "+
 		"point %s to an object store or a shared volume, or pass %s", what, r.Ref.Name, location, flinkconf.SavepointDir[1], r.lossFlag())

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -24,6 +25,13 @@ func (r resolver) fromRest() (Source, error) {
 	left := r.Left
 	left.Stop, left.State = record.AlreadyStopped, r.dated(left.State)
 	switch {
+	case left.HA && r.HA.MayHoldState() && !r.Moves && (r.versionChanges() || r.haChanges()):
+		return Source{}, r.onlyInHAData()
+	case r.StopFailed && (r.Goal == Rest || r.FromCheckpoint):
+		return r.fromStorage()
+	case r.StopFailed:
+		return Source{}, lossf("the stop of %s ended without a savepoint: pass --from-checkpoint to go on from its newest state, or %s",
+			r.Ref.Name, r.lossFlag()).Then(r.Ref.Command("unstick"))
 	case r.Goal == Rest && !r.Moves && !r.leftIsStale():
 		return left, nil
 	case left.Provisional && (!left.HA || r.carriesHAData()):
@@ -58,11 +66,12 @@ func (r resolver) leftIsStale() bool {
 func (r resolver) fromStorage() (Source, error) {
 	found, err := r.newest()
 	blind, isUnknown := errors.AsType[*unknown](err)
+	known := cmp.Or(r.Left.State, r.lead())
 	switch {
 	case r.Left.HA && (isUnknown || err == nil && found.HA):
 		return Source{}, r.onlyInHAData()
-	case isUnknown && !r.Latest.Unreadable:
-		return Source{State: r.dated(r.Left.State), Unproven: "that the job has left no newer state: " + blind.Error()}, nil
+	case isUnknown && !r.Latest.Unreadable && known.Path != "":
+		return Source{State: r.dated(known), Unproven: "that the job has left no newer state: " + blind.Error()}, nil
 	case isUnknown || err == nil && (found.gone != "" || found.Empty()):
 		return Source{}, r.nothingToGoOnFrom(found, blind)
 	case err != nil:
@@ -71,11 +80,19 @@ func (r resolver) fromStorage() (Source, error) {
 	return r.keep(found)
 }
 
+// lead is the controller's word after a failed stop, where that is more than the run's own start.
+func (e Evidence) lead() record.State {
+	if e.Lead.HA || isStart(e.Lead, e.Latest.From) {
+		return record.State{}
+	}
+	return e.Lead
+}
+
 // fromSickJob finds the state of a job that cannot take a savepoint.
 func (r resolver) fromSickJob() (Source, error) {
 	recovers := r.To.UpgradeMode() == manifest.LastState && r.carriesHAData() && r.HA.MayHoldState() && !r.Flink.Ended && !r.Latest.Unreadable
 	switch {
-	case recovers && !r.Flink.Savepoint:
+	case recovers && !r.Flink.Savepoint && r.checkpointsLostWithPods() == "":
 		return r.throughHAData(), nil
 	case r.Phase == Starting:
 		return Source{}, ErrTooEarly
@@ -117,6 +134,9 @@ func (r resolver) nothingToGoOnFrom(found finding, blind *unknown) error {
 	case blind != nil && r.Latest.Unreadable:
 		return outcome.Refused.Errorf(outcome.StateUnreadable, "the state of %s cannot be found: %s. Name a state that exists, or pass %s",
 			r.Ref.Name, blind.reason, r.lossFlag()).Then(r.Ref.Command("history"), r.Ref.Command("restore", "--from", "PATH"))
+	case blind != nil && r.Phase == Resting:
+		return lossf("%s was stopped without a savepoint, and %v: %s, or pass %s", r.Ref.Name, blind, blind.advice(), r.lossFlag()).
+			Then(r.Ref.Command("restore", "--from", "PATH"))
 	case blind != nil:
 		return outcome.Refused.Errorf(outcome.TooSickForSavepoint, "%s. Flink knows of no checkpoint, and %v: %s, or pass %s",
 			r.cannotSave(), blind, blind.advice(), r.lossFlag()).Then(unstick)
@@ -136,6 +156,7 @@ func (r resolver) keep(found finding) (Source, error) {
 		source = r.throughHAData()
 	case found.HA && found.Path != "":
 		source.HA, source.Unproven = false, "that "+found.Path+" exists: only the HA data points to it"
+		source.Provisional = r.Latest != nil && r.Latest.MayGoOn
 	case found.HA:
 		return Source{}, r.onlyInHAData()
 	case r.alive() && found.made && r.Goal != Delete && !r.Flink.Savepoint && r.Flink.Made:
@@ -145,6 +166,9 @@ func (r resolver) keep(found finding) (Source, error) {
 	}
 	if r.Phase == Absent || r.Phase == Resting && (r.Moves || r.Goal == Delete || source.HA) {
 		source.Stop = record.AlreadyStopped
+	}
+	if dir := r.checkpointsLostWithPods(); source.HA && dir != "" {
+		return Source{}, r.onPodDisk("checkpoint", dir)
 	}
 	if !source.HA && found.made && r.losesDisk(source.Path) {
 		return Source{}, r.onPodDisk("checkpoint", source.Path)
@@ -186,9 +210,9 @@ func (e Evidence) knownWithoutALook() record.State {
 		known = record.State{}
 	}
 	if last.Taken.After(e.Latest.Began) {
-		return last
+		known = last
 	}
-	return known
+	return cmp.Or(e.lead(), known)
 }
 
 // Stranded reports whether a suspended job that was to keep its state has none to resume from.

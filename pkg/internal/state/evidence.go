@@ -59,6 +59,9 @@ type Evidence struct {
 	Left Source
 	// LeftOnPurpose means that an operation that was cut off has left that, with its user's consent.
 	LeftOnPurpose bool
+	// StopFailed means that the job is down after a stop that did not save it. Lead is then what its controller would start it from.
+	StopFailed bool
+	Lead       record.State
 	// Savepoints are those on record, the newest last.
 	Savepoints []record.Savepoint
 	// Accounted means that a delete has put the job's state on record, or was told not to.
@@ -73,7 +76,7 @@ type FlinkSays struct {
 	Knows, Ended bool
 	// Current means that its statistics have caught up with the job's last change of state.
 	Current bool
-	// Newest is the latest state in its statistics, which may be the one that the run started from.
+	// Newest is the latest state in its statistics that is good to go on from. It may be the one that the run started from.
 	Newest record.State
 	// Made means that the run has completed a checkpoint or savepoint of its own.
 	Made bool

@@ -3,10 +3,13 @@ package state
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
+	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/health"
 	"kubectl-flink/pkg/internal/kube"
 	"kubectl-flink/pkg/internal/manifest"
@@ -33,6 +36,12 @@ func Gather(o *health.Observation, storage Storage) Evidence {
 	e.Latest = latestRun(o)
 	e.Flink = flinkSays(o, e.Latest)
 	e.HA = haData(o, e)
+	if run := e.Latest; run != nil && !e.Flink.Made && e.HA.Checkpoint > max(e.Flink.Newest.Checkpoint, run.From.Checkpoint) {
+		run.Witnessed = false // Some JobManager has seen more than this one.
+	}
+	if op := o.Record.Operation; o.Midway() && stopFailed(op) {
+		e.StopFailed, e.Lead = true, o.Control.State
+	}
 	return e
 }
 
@@ -61,10 +70,10 @@ func phaseOf(o *health.Observation) (phase Phase, trouble string) {
 func leftBy(o *health.Observation) (left Source, onPurpose bool) {
 	op, current := o.Record.Operation, o.Record.Current()
 	switch {
-	case o.Midway() && op.Failed && (op.Step == record.StepStop || op.Provisional):
-		// The stop failed, so whatever the controller has is older than the job's end.
+	case o.Midway() && stopFailed(op):
+		// Whatever the controller has may be older than the job's end.
 		return Source{}, false
-	case o.Midway():
+	case o.Midway() && (o.Resource != nil || op.Action != record.Remove):
 		return SourceOf(op), true
 	case o.Resource == nil:
 		return Source{}, false
@@ -78,18 +87,27 @@ func leftBy(o *health.Observation) (left Source, onPurpose bool) {
 	return Source{}, false
 }
 
+func stopFailed(op *record.Operation) bool {
+	return op.Failed && (op.Step == record.StepStop || op.Provisional)
+}
+
 func flinkSays(o *health.Observation, run *RunRecord) FlinkSays {
 	job, stats := o.Flink.Job, o.Flink.Checkpoints
 	says := FlinkSays{Closed: o.Flink.Closed(), Knows: job != nil, Ended: o.JobState().Ended(), Current: o.Flink.Settled}
-	if job == nil || stats == nil {
+	if job == nil || stats == nil || run == nil {
 		return says
 	}
 	newest := stats.Newest()
 	says.Newest, says.Stopped = o.NewestState(), newest.StoppedTheJob()
 	says.Savepoint = newest != nil && newest == stats.Latest.Savepoint
 	// A failover starts the statistics anew, with a restore of what the run had made.
-	recovered := newest != nil && run != nil && !isStart(says.Newest, run.From)
+	recovered := newest != nil && !isStart(says.Newest, run.From)
 	says.Made = stats.Counts.Completed > 0 || stats.Latest.Savepoint != nil || recovered
+	// A savepoint that leaves the job running commits nothing, and a failover aborts the transactions that it holds.
+	// Starting from it would then lose their output.
+	if before := health.StateOf(stats.ForFailover()); says.Savepoint && !says.Stopped && !o.Running() && !before.Empty() && !isStart(before, run.From) {
+		says.Newest, says.Savepoint = before, false
+	}
 	return says
 }
 
@@ -122,12 +140,13 @@ func latestRun(o *health.Observation) *RunRecord {
 		return nil
 	}
 	run := &RunRecord{From: o.Control.State, Proven: o.Control.Ran}
+	var cluster types.UID
 	if revision != nil {
 		spec = cmp.Or(spec, revision.Manifest)
 		// The operator also starts a job by itself, for its autoscaler or after a failure.
 		switch ours := revision.JobID == "" || revision.JobID == o.JobID(); {
 		case ours:
-			run.From, run.Began = revision.State, revision.Began
+			run.From, run.Began, cluster = revision.State, revision.Began, revision.ClusterUID
 			run.Proven = o.Record.RunProven() || revision.Verb == record.Found && o.Control.Ran
 			run.Failed = revision.Outcome == outcome.Failed
 			run.Unreadable = run.Failed && revision.Cause != nil && revision.Cause.Code == outcome.StateUnreadable
@@ -141,8 +160,8 @@ func latestRun(o *health.Observation) *RunRecord {
 	if o.Resource != nil && len(o.Flink.Exceptions) > 0 && o.Flink.Checkpoints.Newest() == nil {
 		run.Unreadable = run.Unreadable || health.Classify(o.Flink.Exceptions[0].Trace).Code == outcome.StateUnreadable
 	}
-	first := firstJobManager(o, run.Began)
-	run.Witnessed = first != nil && o.Flink.Job != nil && !o.Control.Fragile
+	first := firstJobManager(o, run.Began, cluster)
+	run.Witnessed = first != nil && o.Flink.Job != nil && !o.Control.Fragile && !mayHaveForgotten(o)
 	neverSubmitted := o.Resource != nil && !o.Control.Started && !o.Down() && o.Control.JobState.Ended()
 	run.Idle = !run.Proven && (neverSubmitted || first != nil && o.Ref.Kind == manifest.Deployment && !everStarted(first))
 	if revision != nil && revision.Manifest != nil && revision.Manifest.IsSuspended() && o.JobID() == "" {
@@ -153,15 +172,25 @@ func latestRun(o *health.Observation) *RunRecord {
 	return run
 }
 
+// mayHaveForgotten reports whether empty statistics say nothing. The adaptive scheduler has none while it waits for slots, or if it ends so.
+func mayHaveForgotten(o *health.Observation) bool {
+	adaptive := strings.EqualFold(o.Setting(flinkconf.Scheduler), "adaptive") || strings.EqualFold(o.Setting(flinkconf.SchedulerMode), "reactive")
+	return adaptive && o.Flink.Checkpoints.Newest() == nil
+}
+
 // firstJobManager is the cluster's one JobManager pod, provided that it has been neither replaced nor restarted in this run.
-func firstJobManager(o *health.Observation, began time.Time) *corev1.Pod {
+func firstJobManager(o *health.Observation, began time.Time, cluster types.UID) *corev1.Pod {
 	deployment, pods := o.Cluster.JobManagerDeployment(), o.Cluster.PodsOf(kube.JobManager)
 	if deployment == nil || len(pods) != 1 || slices.ContainsFunc(pods[0].Status.ContainerStatuses, func(c corev1.ContainerStatus) bool {
 		return c.Name == manifest.MainContainer && c.RestartCount > 0
 	}) {
 		return nil
 	}
+	// The operator makes a new Deployment for the same run when it recovers or rescales a job.
 	since := deployment.CreationTimestamp.Time
+	if cluster != "" && cluster != deployment.UID || !began.IsZero() && !Recent(began, since) {
+		return nil
+	}
 	if submitted := o.Ref.Kind == manifest.SessionJob || o.Control.Warm; submitted && began.After(since) {
 		since = began
 	}

@@ -75,6 +75,8 @@ func (r resolver) forDelete() (Source, error) {
 		return r.outOfHAData()
 	case (r.Phase == Resting || r.Phase == Unstarted) && left.HA:
 		return Source{}, nil
+	case r.Phase == Resting && !r.AllowLoss && (r.StopFailed || r.leftIsStale()):
+		return r.fromStorage()
 	case r.Phase == Resting, r.Phase == Unstarted:
 		return Source{State: r.dated(left.State), Provisional: left.Provisional && !r.AllowLoss, Cut: left.Cut}, nil
 	case r.AllowLoss, !r.hasState(), r.Phase == Finished && (r.Flink.Current || !r.Flink.Knows):

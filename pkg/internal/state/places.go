@@ -2,8 +2,10 @@ package state
 
 import (
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"kubectl-flink/pkg/internal/flinkconf"
@@ -90,12 +92,12 @@ func joinPlaces(known, more []inspector.Place) []inspector.Place {
 }
 
 // isOwnCheckpoint reports whether a path is among those that the latest run deletes by itself.
-func (e Evidence) isOwnCheckpoint(path string) bool {
-	if path == "" || e.Latest == nil || isStart(record.State{Path: path}, e.Latest.From) {
+func (e Evidence) isOwnCheckpoint(location string) bool {
+	if location == "" || e.Latest == nil || isStart(record.State{Path: location}, e.Latest.From) {
 		return false
 	}
-	dir, _, isCheckpoint := strings.Cut(path, "/"+checkpointPrefix)
-	return isCheckpoint && (e.Flink.Made && health.SamePath(path, e.Flink.Newest.Path) ||
+	dir, _, isCheckpoint := strings.Cut(location, "/"+checkpointPrefix)
+	return isCheckpoint && (e.Flink.Made && health.SamePath(location, e.Flink.Newest.Path) ||
 		slices.ContainsFunc(e.Latest.Places, func(place inspector.Place) bool { return health.SamePath(place.Dir, dir) }))
 }
 
@@ -111,4 +113,14 @@ func (e Evidence) inHAData(seen record.State) record.State {
 		state.Path = fmt.Sprint(dir, "/", checkpointPrefix, id)
 	}
 	return state
+}
+
+// CheckpointID reads the id in a checkpoint's path. It is 0 for a savepoint.
+func CheckpointID(location string) int64 {
+	digits, isCheckpoint := strings.CutPrefix(path.Base(strings.TrimSuffix(location, "/_metadata")), checkpointPrefix)
+	id, err := strconv.ParseInt(digits, 10, 64)
+	if !isCheckpoint || err != nil {
+		return 0
+	}
+	return id
 }

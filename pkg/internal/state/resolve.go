@@ -3,6 +3,7 @@ package state
 import (
 	"cmp"
 	"errors"
+	"strconv"
 
 	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/health"
@@ -85,6 +86,10 @@ func (r resolver) chosen() (Source, error) {
 	if snapshot != nil {
 		source.Checkpoint, source.Taken = snapshot.Checkpoint, snapshot.Taken
 	}
+	if err == nil && r.aboutToExpire(source.State) {
+		err = lossf("%s is a checkpoint of the running job, which may delete it before it is stopped: name a savepoint, or raise %s",
+			source.Path, flinkconf.CheckpointsRetained[0]).Then(r.Ref.Command("restart"))
+	}
 	reached := cmp.Or(r.Flink.Newest.Taken, r.dated(r.Left.State).Taken)
 	if r.Phase == Running {
 		reached = r.Now
@@ -93,6 +98,15 @@ func (r resolver) chosen() (Source, error) {
 		source.Redone = reached.Sub(source.Taken)
 	}
 	return source, err
+}
+
+// aboutToExpire reports whether a job that runs would delete this state within its next two checkpoints.
+func (e Evidence) aboutToExpire(state record.State) bool {
+	if e.Phase != Running || !e.isOwnCheckpoint(state.Path) || !state.Taken.IsZero() && state.Taken.Before(e.Latest.Since) {
+		return false
+	}
+	kept, _ := strconv.ParseInt(e.Settings.Get(flinkconf.CheckpointsRetained), 10, 64)
+	return e.Flink.Newest.Checkpoint+2 >= CheckpointID(state.Path)+kept
 }
 
 func (e Evidence) undoesIdleRelease(path string) bool {

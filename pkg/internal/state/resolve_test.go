@@ -64,6 +64,20 @@ func TestResolve(t *testing.T) {
 		"its HA data is named before a delete": {when(absent, withHA, deleting), "chk-7", 1},
 		"or stays":                             {when(absent, withHA, deleting, blind), "StateLoss", 1},
 
+		"last-state with no checkpoint of its own": {when(lastState, withHA, noneMade), "savepoint", 0},
+		"last-state on a pod's own disk":           {when(lastState, checkpointsOnPod), "savepoint", 0},
+		"nor does its HA data help":                {when(lastState, withHA, restarting, checkpointsOnPod, notRetained), "StateLoss", 0},
+		"a live job's newest checkpoint":           {when(from(checkpoint)), "StateLoss", 1},
+		"unless it keeps enough of them":           {when(from(checkpoint), keepingThree), "discard chk-7", 1},
+
+		"a failed stop takes consent":      {when(afterFailedStop), "StateLoss", 0},
+		"and then its newest state":        {when(afterFailedStop, accepted, holding(later)), "discard chk-9", 1},
+		"or the operator's word":           {when(afterFailedStop, accepted, blind), "chk-7 !", 1},
+		"but not the run's own start":      {when(afterFailedStop, accepted, blind, func(w *world) { w.Lead = at(begun) }), "StateLoss", 1},
+		"a suspend after it finds its end": {when(afterFailedStop, func(w *world) { w.Goal = Rest }), "discard chk-7", 1},
+		"and so does a delete":             {when(afterFailedStop, deleting), "chk-7", 1},
+		"HA data serves one Flink version": {when(lastState, resting(inHA), withHA, otherFlink, func(w *world) { w.Goal = Rest }), "StateLoss", 0},
+
 		"state in HA data moves by its path": {when(lastState, resting(inHA), withHA, moving), "chk-7", 1},
 		"or not at all":                      {when(lastState, resting(inHA), withHA, moving, blind), "StateLoss", 1},
 		"no state does not move either":      {when(resting(record.State{}), moving), "StateLoss", 0},
@@ -104,15 +118,17 @@ func TestSettle(t *testing.T) {
 		when    []condition
 		want    string
 	}{
-		"Flink's final word":          {byCancel, when(failed, wentOn, blind), "last-state chk-9"},
-		"else the storage's":          {byCancel, when(clusterGone, holding(later)), "last-state chk-9"},
-		"else what was seen":          {byCancel, when(clusterGone, blind), "last-state chk-7 !"},
-		"never an older one":          {byCancel, when(clusterGone, holding(begun)), "SavepointFailed"},
-		"HA data that is there":       {byHA, when(clusterGone, withHA, blind), "last-state HA"},
-		"HA data that Flink cleared":  {byHA, when(clusterGone, holding(later)), "last-state chk-9"},
-		"the savepoint of a lost job": {AfterLoss(at(checkpoint)), when(clusterGone, holding(checkpoint, saved)), "discard savepoint-3f1a9c-8"},
-		"a lost job out of sight":     {AfterLoss(at(checkpoint)), when(clusterGone, blind), "SavepointFailed"},
-		"a lost job that left none":   {AfterLoss(record.State{}), when(clusterGone, holding(begun)), "SavepointFailed"},
+		"Flink's final word":            {byCancel, when(failed, wentOn, blind), "last-state chk-9"},
+		"else the storage's":            {byCancel, when(clusterGone, holding(later)), "last-state chk-9"},
+		"else what was seen":            {byCancel, when(clusterGone, blind), "last-state chk-7 !"},
+		"never an older one":            {byCancel, when(clusterGone, holding(begun)), "SavepointFailed"},
+		"HA data that is there":         {byHA, when(clusterGone, withHA, blind), "last-state HA"},
+		"HA data that is ahead":         {byCancel, when(clusterGone, blind, func(w *world) { w.HA.Checkpoint = ids[later] }), "last-state chk-9 !"},
+		"no savepoint taken in passing": {byCancel, when(clusterGone, holding(checkpoint, saved)), "last-state chk-7"},
+		"HA data that Flink cleared":    {byHA, when(clusterGone, holding(later)), "last-state chk-9"},
+		"the savepoint of a lost job":   {AfterLoss(at(checkpoint)), when(clusterGone, holding(checkpoint, saved)), "discard savepoint-3f1a9c-8"},
+		"a lost job out of sight":       {AfterLoss(at(checkpoint)), when(clusterGone, blind), "SavepointFailed"},
+		"a lost job that left none":     {AfterLoss(record.State{}), when(clusterGone, holding(begun)), "SavepointFailed"},
 	} {
 		w := newWorld(c.when...)
 		if got := gist(w.ask(func() (Source, error) { return Settle(w.Evidence, c.planned) })); got != c.want {

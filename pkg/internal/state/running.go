@@ -13,7 +13,11 @@ import (
 func (r resolver) fromRunningJob() (Source, error) {
 	wanted := r.wantsLastState()
 	// No failover goes on from a savepoint, so a new one is the only way not to fall behind it.
-	checkpointed := !r.Flink.Newest.Empty() && (!r.Flink.Savepoint || r.lacksSavepointDirectory()) || r.Flink.Closed
+	checkpointed := r.Flink.Made && !r.Flink.Savepoint && !r.Flink.Newest.Empty() || r.Flink.Closed
+	periodic := r.Settings.Get(flinkconf.CheckpointInterval) != ""
+	if r.lacksSavepointDirectory() && !r.Flink.Newest.Empty() {
+		checkpointed = r.Flink.Made || periodic && r.recent()
+	}
 	switch {
 	case !wanted || !checkpointed:
 	case r.carriesHAData() && r.HA.MayHoldState():
@@ -26,7 +30,7 @@ func (r resolver) fromRunningJob() (Source, error) {
 		return r.throughSavepoint()
 	case r.AllowLoss:
 		return nothing, nil
-	case wanted && r.Settings.Get(flinkconf.CheckpointInterval) != "" && (r.carriesHAData() || r.retained()):
+	case wanted && periodic && (r.carriesHAData() || r.retained()):
 		return Source{}, ErrTooEarly
 	}
 	return Source{}, outcome.Refused.Errorf(outcome.NoSavepointDirectory, "this change needs a savepoint, and %s has no directory for one: set %s",
@@ -38,7 +42,7 @@ func (r resolver) wantsLastState() bool {
 	outlasts := r.Goal == Rest && !r.lacksSavepointDirectory()
 	// The operator would take the HA data all the same.
 	strandsHAData := r.HA.On && r.To.IsApplication() && (r.haChanges() || r.Settings.KubernetesHA() && !r.HA.Usable)
-	return r.To.UpgradeMode() == manifest.LastState && !r.versionChanges() && !r.Moves && !r.Warm && !outlasts && !strandsHAData
+	return r.To.UpgradeMode() == manifest.LastState && !r.versionChanges() && !r.Moves && !r.Warm && !outlasts && !strandsHAData && r.checkpointsLostWithPods() == ""
 }
 
 func (r resolver) throughHAData() Source {

@@ -49,7 +49,8 @@ func Settle(e Evidence, planned Source) (Source, error) {
 	blind, isUnknown := errors.AsType[*unknown](err)
 	// Without HA, a new JobManager runs the job again from its start, and numbers its checkpoints from there.
 	snapshots = slices.DeleteFunc(snapshots, func(one inspector.Snapshot) bool {
-		return one.Checkpoint < planned.Checkpoint || one.Taken.Before(planned.Taken.Add(-clockSlack))
+		passedOver := !planned.Cut && CheckpointID(planned.Path) > 0 && CheckpointID(one.Path) == 0 && !one.Stopped && planned.Stop == record.KeepLastState
+		return passedOver || one.Checkpoint < planned.Checkpoint || one.Taken.Before(planned.Taken.Add(-clockSlack))
 	})
 	switch atStart := planned.Empty() && e.Latest.From.Empty() || isStart(record.State{Path: planned.Path, Checkpoint: planned.Checkpoint}, e.Latest.From); {
 	case err != nil && !isUnknown:
@@ -58,6 +59,9 @@ func Settle(e Evidence, planned Source) (Source, error) {
 		settled.State = stateOf(slices.MaxFunc(snapshots, func(a, b inspector.Snapshot) int { return cmp.Compare(a.Checkpoint, b.Checkpoint) }))
 		return settled, nil
 	case isUnknown && !planned.Cut && (planned.Path != "" || atStart && !planned.HA):
+		if ahead := e.inHAData(planned.State); ahead.Checkpoint > planned.Checkpoint && ahead.Path != "" {
+			settled.State = record.State{Path: ahead.Path, Checkpoint: ahead.Checkpoint}
+		}
 		settled.Unproven = "that the job completed no later checkpoint before it ended: " + blind.Error()
 		return settled, nil
 	case !isUnknown && !planned.Cut && atStart && (planned.Path != "" || !planned.HA):

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/inspector"
 	"kubectl-flink/pkg/internal/manifest"
@@ -111,6 +113,19 @@ func resting(left record.State) condition {
 		clusterGone(w)
 		w.Phase, w.Left = Resting, Source{State: left}
 	}
+}
+
+func afterFailedStop(w *world) {
+	resting(record.State{})(w)
+	w.StopFailed, w.Lead = true, at(checkpoint)
+}
+
+func noneMade(w *world)     { w.Flink.Made, w.Flink.Newest = false, at(begun) }
+func keepingThree(w *world) { w.Settings[0][flinkconf.CheckpointsRetained[1]] = "3" }
+func otherFlink(w *world)   { w.To.Put("v2_0", "flinkVersion") }
+
+func checkpointsOnPod(w *world) {
+	w.Settings[0][flinkconf.CheckpointDir[0]], w.Pod = "file:///tmp/checkpoints", &corev1.PodSpec{}
 }
 
 func holding(files ...string) condition { return func(w *world) { w.files = files } }

@@ -135,7 +135,7 @@ func (d *Driver) recoverSavepoint(ctx context.Context, w *driver.Work) (driver.P
 		return retry(err)
 	}
 	if savepoint := finalSavepoint(checkpoints, w.Op.Trigger); savepoint != nil {
-		return stopped(ctx, w, stateOf(savepoint))
+		return stopped(ctx, w, health.StateOf(savepoint))
 	}
 	if !final {
 		return driver.Awaiting("Flink's final checkpoint statistics"), nil

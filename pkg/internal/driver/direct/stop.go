@@ -158,14 +158,6 @@ func statisticsAreFinal(w *driver.Work) bool {
 	return w.Held("job ended", w.Flink.Job != nil && w.Flink.Job.State.Ended(), cached+250*time.Millisecond)
 }
 
-func stateOf(checkpoint *flinkrest.Checkpoint) record.State {
-	state := record.State{Path: checkpoint.Path, Checkpoint: checkpoint.ID}
-	if checkpoint.Triggered > 0 {
-		state.Taken = checkpoint.Triggered.Time()
-	}
-	return state
-}
-
 // retry waits out a failure of Flink's REST API that may pass.
 func retry(err error) (driver.Progress, error) {
 	if flinkrest.Transient(err) {

@@ -2,7 +2,6 @@ package operator
 
 import (
 	"context"
-	"path"
 	"strconv"
 	"strings"
 	"time"
@@ -102,7 +101,7 @@ func hasRedeployed(op *record.Operation, s status) bool {
 // stopResult takes the state that the operator will restore, provided that this very stop produced it.
 func stopResult(w *driver.Work, s status) (driver.Progress, error) {
 	op, left := w.Op, s.state()
-	isNew := left.Path != "" && left.Path != op.Before.StatePath
+	isNew, id := left.Path != "" && left.Path != op.Before.StatePath, state.CheckpointID(left.Path)
 	switch {
 	case op.Stop == record.AlreadyStopped:
 		return driver.Done("stopped already"), nil
@@ -111,14 +110,18 @@ func stopResult(w *driver.Work, s status) (driver.Progress, error) {
 	case op.Stop == record.KeepLastState && left.HA:
 		op.State.HA = true
 		return driver.Done("HA data kept"), nil
+	case op.Stop == record.KeepLastState && op.Provisional && isNew && id == 0 && s.jobState == flinkrest.Finished:
+		// The operator takes a savepoint instead when the last checkpoint is too old for its taste.
+		op.State, op.Provisional = record.State{Path: left.Path, Taken: w.Now}, false
+		return driver.Done("%s", left.Path), nil
 	case op.Stop == record.KeepLastState && op.Provisional:
 		// The operator's word is a lead, and no more.
-		if op.State.HA = false; op.State.Path == "" && isNew {
-			op.State = left
+		if op.State.HA = false; isNew && (op.State.Path == "" || id > op.State.Checkpoint) {
+			op.State.Path, op.State.Checkpoint = left.Path, id
 		}
 		return driver.Done("canceled"), nil
 	case op.Stop == record.KeepLastState && (isNew || left.Path != "" && health.SamePath(left.Path, op.State.Path)),
-		isNew && !strings.HasPrefix(path.Base(left.Path), "chk-"):
+		isNew && id == 0:
 		op.State = record.State{Path: left.Path, Taken: w.Now}
 		return driver.Done("%s", left.Path), nil
 	}
