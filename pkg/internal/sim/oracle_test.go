@@ -184,7 +184,7 @@ func (o *oracle) began(j *job) {
 	default:
 		o.overtaken = append(o.overtaken, newest)
 		if l.shared && !l.worked || l.worked && !j.hasWorked && o.turn.hurtAfterWrite && !o.turn.over {
-			o.turn.rewound, o.turn.rewoundLaunch = detail, l
+			o.turn.rewound, o.turn.rewoundLaunch, o.turn.leftBehind = detail, l, newest
 		}
 	}
 	l.worked, o.head, o.finished = true, j.base, false

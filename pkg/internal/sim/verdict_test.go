@@ -44,6 +44,7 @@ type turn struct {
 	hurtAfterWrite bool
 	rewound        string
 	rewoundLaunch  *launch
+	leftBehind     *snapshot
 	// unpointed is the snapshot whose entry in the HA data went.
 	unpointed *snapshot
 	// suspicions wait for the result, which may excuse them.
@@ -158,7 +159,8 @@ func (w *world) flinkKnows(s *snapshot) bool {
 func (o *oracle) checkSuccess(p *process) {
 	t, w := o.turn, o.w
 	working := first(w.workingJobs(), func(*job) bool { return true })
-	if l := t.rewoundLaunch; l != nil && (l.shared || working == nil || o.launches[working.Launch] != l) && t.acted && !o.allows("") {
+	if l := t.rewoundLaunch; l != nil && (l.shared || working == nil || o.launches[working.Launch] != l) && t.acted && !o.allows("") &&
+		!descends(o.head, t.leftBehind.path) && p.result.Savepoint != t.leftBehind.path {
 		o.complain(keptPromise, "%s succeeds, though %s", p.name, t.rewound)
 	}
 	if o.recordLost || o.blind {
