@@ -35,7 +35,7 @@ func (d *Driver) stopWithSavepoint(ctx context.Context, w *driver.Work) (driver.
 		result, err := w.REST.Savepoint(ctx, w.Record.Instance.JobID, w.Op.Trigger.ID)
 		switch {
 		case err == nil:
-			return conclude(ctx, w, result)
+			return d.conclude(ctx, w, result)
 		case !flinkrest.IsNotFound(err):
 			return retry(err)
 		}
@@ -91,7 +91,7 @@ func (d *Driver) requestStop(ctx context.Context, w *driver.Work) (driver.Progre
 	return driver.Advancing("the savepoint"), nil
 }
 
-func conclude(ctx context.Context, w *driver.Work, result flinkrest.SavepointResult) (driver.Progress, error) {
+func (d *Driver) conclude(ctx context.Context, w *driver.Work, result flinkrest.SavepointResult) (driver.Progress, error) {
 	if !result.Done {
 		return driver.Advancing("the savepoint"), nil
 	}
@@ -102,7 +102,7 @@ func conclude(ctx context.Context, w *driver.Work, result flinkrest.SavepointRes
 	if result.Path == "" {
 		w.Warn("the job failed while it stopped, after its savepoint was complete; it commits what is pending when it next starts from it")
 		if w.Record.Instance.Manifest.IsSessionJob() || w.Op.Action == record.Warm {
-			if progress, err := endSessionJob(ctx, w); err != nil || !progress.Done {
+			if progress, err := d.endSessionJob(ctx, w); err != nil || !progress.Done {
 				return progress, err
 			}
 		}
@@ -161,13 +161,13 @@ func finalSavepoint(checkpoints *flinkrest.Checkpoints, trigger record.Trigger) 
 
 // awaitJobManager bridges a gap in Flink's answers. A JobManager that died is held back by the gate.
 func (d *Driver) awaitJobManager(ctx context.Context, w *driver.Work) (driver.Progress, error) {
-	instance := w.Record.Instance
+	instance, gone := w.Record.Instance, deserted(w.Cluster)
 	switch {
 	case w.Flink.Closed():
 		return driver.Progress{}, explain(w.Flink.Err)
-	case w.REST == nil && remembersResults(instance.Manifest):
+	case w.REST == nil && !gone && remembersResults(instance.Manifest):
 		return driver.Awaiting("a JobManager to take over"), d.setGate(ctx, instance, open)
-	case w.Held("no JobManager", w.REST == nil && !instance.Recoverable, patience/3):
+	case w.Held("no JobManager", w.REST == nil && (gone || !instance.Recoverable), patience/3):
 		return driver.Progress{}, resultLost(w, "the JobManager is gone")
 	}
 	return driver.Awaiting("Flink's REST API to answer"), nil
@@ -212,7 +212,7 @@ func (d *Driver) Withdraw(ctx context.Context, w *driver.Work) error {
 		case !result.Done:
 			return outcome.Errored.Errorf(outcome.Unfinished, "Flink is still taking the savepoint, and will stop the job when it is complete")
 		case savepointOf(result) != "":
-			_, err := conclude(ctx, w, result)
+			_, err := d.conclude(ctx, w, result)
 			return err
 		}
 	}

@@ -7,7 +7,13 @@ import (
 	"strings"
 	"testing"
 
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"kubectl-flink/pkg/internal/flinkrest"
+	"kubectl-flink/pkg/internal/health"
+	"kubectl-flink/pkg/internal/kube"
 	"kubectl-flink/pkg/internal/outcome"
 	"kubectl-flink/pkg/internal/record"
 )
@@ -87,6 +93,31 @@ func TestAStopIsFollowedToItsEnd(t *testing.T) {
 			}
 			if !stopped && (codeOf(err) != outcome.SavepointFailed || !strings.Contains(err.Error(), c.message)) {
 				t.Errorf("got %v, want a failed savepoint and %q", err, c.message)
+			}
+		})
+	}
+}
+
+func TestAStopWaitsOnlyForAJobManagerThatCanCome(t *testing.T) {
+	leaving := func(phase corev1.PodPhase) kube.Cluster {
+		meta := metav1.ObjectMeta{DeletionTimestamp: new(metav1.Now()), Labels: map[string]string{kube.ComponentLabel: kube.JobManager}}
+		return kube.Cluster{Pods: []*corev1.Pod{{ObjectMeta: meta, Status: corev1.PodStatus{Phase: phase}}}}
+	}
+	for name, c := range map[string]struct {
+		cluster kube.Cluster
+		code    outcome.Code
+	}{
+		"a Deployment":         {cluster: kube.Cluster{Name: "ledger", Deployments: []*appsv1.Deployment{{ObjectMeta: metav1.ObjectMeta{Name: "ledger"}}}}},
+		"a pod on its way out": {cluster: leaving(corev1.PodRunning)},
+		"a pod that has ended": {cluster: leaving(corev1.PodFailed), code: outcome.SavepointFailed},
+		"nothing":              {code: outcome.SavepointFailed},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := midStop(t, "", "")
+			w.work.Resource.Put("kubernetes", "flinkConfiguration", "high-availability.type")
+			w.work.REST, w.work.Flink, w.work.Cluster = nil, health.Flink{}, c.cluster
+			if progress, err := w.settle(t.Context(), w.Stop); progress.Done || codeOf(err) != c.code {
+				t.Errorf("%+v; %v", progress, err)
 			}
 		})
 	}

@@ -93,7 +93,7 @@ func (d *Driver) launch(ctx context.Context, instance *record.Instance) error {
 		return err
 	}
 	if instance.State.HA {
-		if err := d.dropJobGraphs(ctx, instance); err != nil {
+		if err := d.dropJobGraphs(ctx, instance, ""); err != nil {
 			return err
 		}
 	}
@@ -148,7 +148,8 @@ func (d *Driver) create(ctx context.Context, instance *record.Instance, o kube.O
 }
 
 // dropJobGraphs leaves only the checkpoints in the HA data. With the old graph there, Flink would run the old code.
-func (d *Driver) dropJobGraphs(ctx context.Context, instance *record.Instance) error {
+// An empty id stands for every job.
+func (d *Driver) dropJobGraphs(ctx context.Context, instance *record.Instance, jobID string) error {
 	namespace := instance.Manifest.GetNamespace()
 	cluster, err := d.client.ReadCluster(ctx, namespace, instance.Cluster)
 	if err != nil || cluster.JobManagerDeployment() != nil {
@@ -163,7 +164,7 @@ func (d *Driver) dropJobGraphs(ctx context.Context, instance *record.Instance) e
 		}
 		before := len(configMap.Data)
 		maps.DeleteFunc(configMap.Data, func(key, _ string) bool {
-			return strings.HasPrefix(key, "jobGraph-") || strings.HasPrefix(key, "executionPlan-")
+			return strings.HasPrefix(key, "jobGraph-"+jobID) || strings.HasPrefix(key, "executionPlan-"+jobID)
 		})
 		if len(configMap.Data) < before {
 			_, err = api.Update(ctx, configMap, metav1.UpdateOptions{FieldManager: kube.FieldManager})

@@ -71,7 +71,7 @@ func stopped(ctx context.Context, w *driver.Work, left record.State) (driver.Pro
 func (d *Driver) discard(ctx context.Context, w *driver.Work) (driver.Progress, error) {
 	instance := w.Record.Instance
 	if instance.Manifest.IsSessionJob() {
-		return endSessionJob(ctx, w)
+		return d.endSessionJob(ctx, w)
 	}
 	if w.Op.Action == record.Warm {
 		return d.endBeforeHandOver(ctx, w)
@@ -101,7 +101,7 @@ func cancel(ctx context.Context, w *driver.Work) error {
 }
 
 // endSessionJob is done once the job neither runs nor can come back.
-func endSessionJob(ctx context.Context, w *driver.Work) (driver.Progress, error) {
+func (d *Driver) endSessionJob(ctx context.Context, w *driver.Work) (driver.Progress, error) {
 	instance := w.Record.Instance
 	switch job := w.Flink.Job; {
 	case job != nil && !job.State.Ended():
@@ -110,21 +110,35 @@ func endSessionJob(ctx context.Context, w *driver.Work) (driver.Progress, error)
 		return driver.Progress{Done: true}, nil
 	case w.Flink.Answered && w.Now.Before(instance.Submitting.Add(lateSubmission)):
 		return driver.Awaiting("an unanswered submission of job %s to arrive or lapse", instance.JobID), nil
-	case w.Flink.Answered, w.Unseen == nil && jobDiedWithCluster(w.Cluster, instance.Recoverable):
+	case w.Flink.Answered, w.Unseen == nil && !instance.Recoverable && !mayLead(w.Cluster):
 		return driver.Progress{Done: true}, nil
+	case w.Unseen == nil && deserted(w.Cluster):
+		// Whoever brings the cluster back would bring the job back from its graph, and may have done so before that went.
+		if err := d.dropJobGraphs(ctx, instance, instance.JobID); err != nil {
+			return driver.Progress{}, err
+		}
+		if cluster, err := d.client.ReadCluster(ctx, w.Ref.Namespace, instance.Cluster); err != nil || deserted(cluster) {
+			return driver.Progress{Done: err == nil}, err
+		}
 	case w.Flink.Closed():
 		return driver.Progress{}, explain(w.Flink.Err)
 	}
 	return driver.Awaiting("session cluster %s to say whether the job still runs", instance.Cluster), nil
 }
 
-func jobDiedWithCluster(cluster kube.Cluster, recoverable bool) bool {
-	mayLead := slices.ContainsFunc(cluster.Pods, func(pod *corev1.Pod) bool {
+func mayLead(cluster kube.Cluster) bool {
+	return slices.ContainsFunc(cluster.Pods, func(pod *corev1.Pod) bool {
 		return pod.Labels[kube.ComponentLabel] == kube.JobManager && slices.ContainsFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool {
 			return c.Name == manifest.MainContainer && c.State.Running != nil
 		})
 	})
-	return !mayLead && (!recoverable || cluster.JobManagerDeployment() == nil && len(cluster.HAData()) == 0)
+}
+
+// deserted reports whether no JobManager runs and Kubernetes will start none. A pod on its way out may still run its jobs.
+func deserted(cluster kube.Cluster) bool {
+	return cluster.JobManagerDeployment() == nil && !slices.ContainsFunc(cluster.Pods, func(pod *corev1.Pod) bool {
+		return pod.Labels[kube.ComponentLabel] == kube.JobManager && pod.Status.Phase != corev1.PodFailed && pod.Status.Phase != corev1.PodSucceeded
+	})
 }
 
 // stopAtLastState ends the job and spares its newest checkpoint. Which one that is, is settled afterwards.
@@ -140,7 +154,7 @@ func (d *Driver) stopAtLastState(ctx context.Context, w *driver.Work) (driver.Pr
 	case job != nil && !w.Flink.Settled:
 		return driver.Awaiting("Flink's final checkpoint statistics"), nil
 	case job == nil && instance.Manifest.IsSessionJob():
-		if progress, err := endSessionJob(ctx, w); err != nil || !progress.Done {
+		if progress, err := d.endSessionJob(ctx, w); err != nil || !progress.Done {
 			return progress, err
 		}
 	case job == nil && !w.Held("job unseen", true, patience/3):

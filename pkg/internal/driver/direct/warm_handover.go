@@ -54,7 +54,7 @@ func (d *Driver) endBeforeHandOver(ctx context.Context, w *driver.Work) (driver.
 		}
 		return driver.Awaiting("Flink to report the job"), nil
 	}
-	return endSessionJob(ctx, w)
+	return d.endSessionJob(ctx, w)
 }
 
 // HandOver takes one write of the record from the stopped job to the submission of the next.
