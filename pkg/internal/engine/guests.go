@@ -44,6 +44,8 @@ func (t *task) guests(ctx context.Context) (guests []*health.Observation, strang
 func (t *task) forGuests() *Engine {
 	e := t.with(func(o *Options) {
 		o.Driver, o.From, o.Strategy, o.Rewind, o.RollbackOnFailure = "", "", plan.Guarded, false, false
+		// A repair takes the newest state that is left, and has no flag for that.
+		o.FromCheckpoint = o.FromCheckpoint || t.verb == record.Unstick
 	})
 	e.reporter, e.visiting = consented{e.reporter}, true
 	return e
@@ -77,10 +79,15 @@ func (t *task) checkGuests(ctx context.Context) error {
 		if removes {
 			act = (*Engine).Delete
 		}
-		if removes || t.runs(guest) {
-			if err := guestFailure(act(t.forGuests().trial(), ctx, guest.Ref)); err != nil {
-				return err
-			}
+		if !removes && !t.runs(guest) {
+			continue
+		}
+		trial := act(t.forGuests().trial(), ctx, guest.Ref)
+		if err := guestFailure(trial); err != nil {
+			return err
+		}
+		if t.verb == record.Unstick && trial.planned != nil && trial.planned.Op.State.Path != "" {
+			t.warn("session job %s goes on from %s", guest.Ref.Name, health.Describe(trial.planned.Op.State, t.Now))
 		}
 	}
 	return nil
