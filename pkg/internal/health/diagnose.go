@@ -14,8 +14,12 @@ import (
 	"kubectl-flink/pkg/internal/record"
 )
 
-// submitGrace is how long a JobManager may run before its job must be there: main() has to build it first.
-const submitGrace = 10 * time.Minute
+const (
+	// submitGrace is how long a JobManager may run before its job must be there: main() has to build it first.
+	submitGrace = 10 * time.Minute
+	// recoveryGrace is the same for a job that HA would bring back, which does not wait for main().
+	recoveryGrace = 30 * time.Second
+)
 
 // Since divides past trouble, which a job has got over, from trouble that counts. With the zero value all of it counts.
 type Since struct {
@@ -129,12 +133,24 @@ func lossFault(o *Observation) *outcome.Cause {
 	if !o.Flink.Answered || o.Flink.Job != nil || !o.Resource.HasJob() || o.Control.JobID == "" {
 		return nil
 	}
+	grace := submitGrace
+	if endedUnseen(o) {
+		grace = recoveryGrace
+	}
 	for _, pod := range o.Cluster.PodsOf(kube.JobManager) {
-		if o.Resource.IsSessionJob() || o.Control.Warm || o.Now.Sub(mainStarted(pod)) > submitGrace {
+		if o.Resource.IsSessionJob() || o.Control.Warm || o.Now.Sub(mainStarted(pod)) > grace {
 			return outcome.Because(outcome.JobLost, "cluster %s does not know job %s", o.Cluster.Name, o.Control.JobID)
 		}
 	}
 	return nil
+}
+
+// endedUnseen reports whether a job has run in this very cluster, and has no checkpoint left in its HA data. Flink clears that
+// when a job ends, and a later JobManager then neither runs the job nor lists it.
+func endedUnseen(o *Observation) bool {
+	revision := o.Record.Current()
+	ran := revision != nil && revision.JobID == o.Control.JobID && revision.JobStarted != 0 && SameRun(o, revision)
+	return ran && o.HA() && !o.HAUnseen && o.Cluster.CheckpointInHAData(revision.JobID) == 0
 }
 
 func mainStarted(pod *corev1.Pod) time.Time {

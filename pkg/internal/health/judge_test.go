@@ -7,6 +7,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"kubectl-flink/pkg/internal/flinkrest"
 	"kubectl-flink/pkg/internal/outcome"
@@ -145,6 +147,32 @@ func TestJobTrouble(t *testing.T) {
 		{"the run on record", when(revision(1000, nil)), Healthy, "", ""},
 		{"run again without HA", when(revision(5, nil)), Degraded, outcome.JobRewound, "without HA"},
 		{"started empty", when(revision(1000, outcome.Because(outcome.StartedEmpty, "empty"))), Degraded, outcome.StartedEmpty, ""},
+	})
+}
+
+func TestJobThatEndedUnderAnEarlierJobManager(t *testing.T) {
+	replaced := func(age time.Duration) condition {
+		return func(o *Observation) {
+			forgotten(o)
+			o.Cluster.Pods[0].Status.ContainerStatuses[0].State.Running.StartedAt = ago(age)
+		}
+	}
+	ranIn := func(cluster types.UID) condition {
+		return func(o *Observation) {
+			o.Record.AddRevision(record.Revision{JobID: "job", JobStarted: 1000, ClusterUID: cluster})
+		}
+	}
+	ha := func(o *Observation) { o.Resource.Put("kubernetes", "flinkConfiguration", "high-availability.type") }
+	checkpoint := func(o *Observation) {
+		o.Cluster.ConfigMaps = []*corev1.ConfigMap{{ObjectMeta: metav1.ObjectMeta{Name: "ledger-job-config-map"}, Data: map[string]string{"checkpointID-7": ""}}}
+	}
+	const submission = "the job to be submitted"
+	examine(t, []finding{
+		{"its HA data is cleared", when(ha, ranIn("cluster"), replaced(time.Minute)), Stuck, outcome.JobLost, "job"},
+		{"the JobManager has just started", when(ha, ranIn("cluster"), replaced(time.Second)), Progressing, "", submission},
+		{"its HA data is there", when(ha, checkpoint, ranIn("cluster"), replaced(time.Minute)), Progressing, "", submission},
+		{"a new cluster runs main()", when(ha, ranIn("earlier"), replaced(time.Minute)), Progressing, "", submission},
+		{"without HA main() runs again", when(ranIn("cluster"), replaced(time.Minute)), Progressing, "", submission},
 	})
 }
 
