@@ -74,13 +74,24 @@ func (t *task) carryOut(ctx context.Context, want wish) (err error) {
 	}
 	steps := withInputs(stepsOf(t.Op))
 	if planned.Continues {
-		steps = steps[max(0, slices.IndexFunc(steps, func(s step) bool { return s.name == t.Op.Step })):]
+		steps = remaining(steps, t.Op.Step)
 	}
 	t.begin(&planned)
 	if err := t.journaled(ctx, steps); err != nil {
 		return t.abort(ctx, t.failure(ctx, err))
 	}
 	return t.complete(ctx)
+}
+
+// remaining is what is left for an operation that was cut off at a step. It always includes a look at a job that is to run,
+// since what was seen before the cut may no longer hold.
+func remaining(steps []step, cutOffAt string) []step {
+	index := func(name string) int { return slices.IndexFunc(steps, func(s step) bool { return s.name == name }) }
+	at := max(0, index(cutOffAt))
+	if last := index(soak().name); last >= 0 && at >= last {
+		at, steps[last].applies = last, toRun
+	}
+	return steps[at:]
 }
 
 func (t *task) begin(planned *plan.Plan) {
@@ -103,6 +114,10 @@ func (t *task) begin(planned *plan.Plan) {
 		t.proof.wasDown = true
 	}
 	t.Record.Driver, t.Record.Operation = t.Driver, op
+	// The old driver has nothing to let go of.
+	if op.Action == record.Create && op.ToDriver != "" {
+		t.Record.Driver, op.Pin = op.ToDriver, record.Pin{}
+	}
 	if op.Action == record.Remove && !op.Provisional {
 		t.noteSavepoint(op.State)
 	}

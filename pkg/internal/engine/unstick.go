@@ -20,7 +20,7 @@ func (e *Engine) Unstick(ctx context.Context, ref manifest.Ref) Result {
 			return t.finishDelete(ctx)
 		}
 		t.reviewJournal()
-		if op := t.Record.Operation; op != nil && !op.Failed {
+		if op := t.Record.Operation; op != nil && !op.Failed && !t.lostSinceStart(op) {
 			return t.operate(ctx, func(*task) (plan.Request, error) {
 				return plan.Request{Verb: op.Verb, To: op.To, ToDriver: op.ToDriver}, nil
 			})
@@ -37,6 +37,15 @@ func (e *Engine) Unstick(ctx context.Context, ref manifest.Ref) Result {
 			return nil
 		}))
 	})
+}
+
+// lostSinceStart reports whether the job that an operation has started is down for good, so that there is nothing left to prove.
+func (t *task) lostSinceStart(op *record.Operation) bool {
+	if op.Revision == 0 || op.Step == record.StepStart || t.Resource == nil {
+		return false
+	}
+	cause := health.JudgeJob(t.Observation).Cause
+	return cause != nil && health.NeedsRepair(cause)
 }
 
 func (t *task) needsRepair() (bool, error) {

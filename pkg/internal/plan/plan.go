@@ -123,7 +123,7 @@ func (p *planner) target() (*manifest.Resource, error) {
 func (p *planner) sameAsPending(to *manifest.Resource) bool {
 	op := p.pending
 	switch {
-	case op == nil, op.Failed, (op.Action == record.Remove) != (p.Verb == record.Delete), op.ToDriver != p.ToDriver && p.ToDriver != "":
+	case op == nil, op.Failed, p.Repairs, (op.Action == record.Remove) != (p.Verb == record.Delete), op.ToDriver != p.ToDriver && p.ToDriver != "":
 		return false
 	case p.Verb == record.Delete:
 		return !p.NoSavepoint || op.Step == record.StepRemove

@@ -1,0 +1,19 @@
+package engine
+
+import (
+	"testing"
+
+	"kubectl-flink/pkg/internal/manifest"
+	"kubectl-flink/pkg/internal/record"
+)
+
+func TestAContinuedOperationLooksAtItsJobAgain(t *testing.T) {
+	op := &record.Operation{Action: record.Replace, To: &manifest.Resource{}}
+	unsoaked := &task{Engine: &Engine{}}
+	unsoaked.Op = op
+	for cutOffAt, want := range map[string]string{"": "prepare", "start": "start", "verify": "verify", "soak": "soak", "tidy": "soak", "resume jobs": "soak"} {
+		if next := remaining(stepsOf(op), cutOffAt)[0]; next.name != want || next.applies != nil && !next.applies(unsoaked) {
+			t.Errorf("cut off at %q, it does not go on with %q", cutOffAt, want)
+		}
+	}
+}
