@@ -15,7 +15,7 @@ import (
 func (s *scenario) ledgerInS3() manifest {
 	s.t.Helper()
 	return s.ordersManifest().with("metadata.name", "ledger").with("spec.taskManager.resource.memory", "1024m").
-		with("spec.job", map[string]any{"jarURI": "local:///opt/flink/examples/ledger.jar", "upgradeMode": "savepoint"}).
+		with("spec.job", map[string]any{"jarURI": "local:///opt/flink/examples/ledger.jar", "parallelism": 1, "upgradeMode": "savepoint"}).
 		withConfig("high-availability.type", "none").withConfig("state.backend.type", "hashmap")
 }
 
@@ -159,10 +159,16 @@ func TestStateOfAReleaseThatWasNeverProven(t *testing.T) {
 		s.upgrade(m.withConfig("state.savepoints.dir", "file:///tmp/savepoints")).fails(5, outcome.StateLoss).naming("file:///tmp/savepoints")
 		job.keepsRunning()
 	})
-	s.step("state that is dropped is named", func() {
-		s.upgrade(m.with("spec.job.allowNonRestoredState", true).withArgs("--uid", "other"), "--stable-for=0").exits(0).
-			saying("the state of operator ", "was dropped")
-	})
+}
+
+func TestStateThatIsDroppedIsNamed(t *testing.T) {
+	stateOnly(t)
+	s := inParallel(t, direct)
+	o := s.orders()
+	o.deploy()
+	// This is the hash of the uid "count".
+	s.upgrade(o.misfit().with("spec.job.allowNonRestoredState", true)).exits(0).
+		saying("the state of operator b71731f1c0df9c3076c4a455334d0ad6 (", "was dropped")
 }
 
 func TestStateThatAStopWouldDelete(t *testing.T) {

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"kubectl-flink/pkg/internal/driver"
@@ -37,9 +38,9 @@ func (t *task) watchForLoss() {
 	if !needsFlink || op.Action == record.Warm || t.Resource == nil || !op.To.HasJob() {
 		return
 	}
-	// A second run that has gone on for long is the job now, and is worth a savepoint of its own.
-	if t.ranAgain() && t.Running() && t.Flink.Job != nil && !state.Recent(t.Flink.Job.StartTime.Time(), t.Now) {
+	if t.ranAgain() && t.isNewRun() {
 		op.Before.Holder, op.Before.Reached, op.Trigger = health.Holder(t.Cluster), record.State{}, record.Trigger{}
+		return
 	}
 	if newest := t.NewestState(); health.Holder(t.Cluster) == op.Before.Holder && !newest.Empty() {
 		op.Before.Reached = newest
@@ -59,6 +60,17 @@ func (t *task) ranAgain() bool {
 	deployment, holder := t.Cluster.JobManagerDeployment(), t.Op.Before.Holder
 	return holder != "" && health.Holder(t.Cluster) != holder && len(t.Cluster.PodsOf(kube.JobManager)) > 0 &&
 		deployment != nil && deployment.DeletionTimestamp == nil && t.Op.To.HasJob() && !t.HA()
+}
+
+// isNewRun reports whether a later JobManager's job is the one to stop, with a savepoint of its own, rather than the accident
+// of this stop: the operator has deployed it, or it runs and no stop had been asked for, or it has run for long.
+func (t *task) isNewRun() bool {
+	op, job := t.Op, t.Flink.Job
+	if t.Ref.Kind == manifest.Deployment && len(op.Old) > 0 && !slices.Contains(op.Old, t.Cluster.JobManagerDeployment().UID) {
+		return true
+	}
+	asked := op.Trigger.ID != "" || t.Resource.IsSuspended()
+	return job != nil && t.Running() && (!asked || !state.Recent(job.StartTime.Time(), t.Now))
 }
 
 // afterStop settles the state at once where Flink has the last word, or no cluster is to go first.

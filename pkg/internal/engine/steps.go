@@ -27,11 +27,11 @@ func prepare() step {
 func stop() step {
 	return step{name: record.StepStop, depth: withFlink, advance: func(t *task, ctx context.Context) (driver.Progress, error) {
 		op := t.Op
+		t.watchForLoss()
 		t.noteOld()
 		if t.Resource != nil && t.Up() {
 			t.proof.lastUp = t.Now
 		}
-		t.watchForLoss()
 		if err := t.mayStop(); err != nil {
 			return driver.Progress{}, err
 		}

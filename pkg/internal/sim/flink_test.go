@@ -375,14 +375,18 @@ func (w *world) halt(j *job, why string) {
 }
 
 // workingJobs lists the jobs, in any cluster, that process records now.
-func (w *world) workingJobs() []*job {
-	var working []*job
+func (w *world) allJobs() []*job {
+	var jobs []*job
 	for _, p := range w.pods {
 		if p.jobManager != nil {
-			working = append(working, slices.DeleteFunc(slices.Clone(p.jobManager.jobs), func(j *job) bool { return !j.working })...)
+			jobs = append(jobs, p.jobManager.jobs...)
 		}
 	}
-	return working
+	return jobs
+}
+
+func (w *world) workingJobs() []*job {
+	return slices.DeleteFunc(w.allJobs(), func(j *job) bool { return !j.working })
 }
 
 func millis(moment time.Time) flinkrest.Millis { return flinkrest.Millis(moment.UnixMilli()) }

@@ -113,6 +113,9 @@ func (p *player) suspendByHand() {
 		edited.Put(manifest.Suspended, "job", "state")
 		p.update(custom, &edited.Unstructured)
 		p.oracle.finished = false
+		if !edited.UpgradeMode().Stateful() {
+			p.oracle.allow("") // Whoever stops it so has given its state up.
+		}
 	}
 }
 

@@ -260,6 +260,10 @@ func (o *oracle) suspect(broken rule, format string, args ...any) {
 }
 
 // owesRescue reports whether the job is down with state that the user wants, and that the plugin can find.
+// A job that restarts and retains no checkpoint cannot be ended without losing it, and must get well by itself.
 func (o *oracle) owesRescue() bool {
-	return len(o.w.workingJobs()) == 0 && o.newest() != nil && !o.w.podsForbidden && !o.recordLost && !o.w.exhausted && !o.allows("")
+	hostage := slices.ContainsFunc(o.w.allJobs(), func(j *job) bool {
+		return !j.state.Ended() && j.Retention != retainOnCancellation && j.owned != nil && j.owned == o.newest()
+	})
+	return !hostage && len(o.w.workingJobs()) == 0 && o.newest() != nil && !o.w.podsForbidden && !o.recordLost && !o.w.exhausted && !o.allows("")
 }

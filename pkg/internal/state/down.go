@@ -47,6 +47,14 @@ func (r resolver) fromRest() (Source, error) {
 			"start it from a savepoint or checkpoint, or pass --allow-state-loss", r.Ref.Name).Then(r.Ref.Command("unstick"))
 	case r.Latest.Unreadable && isStart(left.State, r.Latest.From):
 		return r.fromStorage()
+	case CheckpointID(left.Path) > 0 && !r.LeftOnPurpose && r.onRecord(left.Path) == nil:
+		// The operator names the last checkpoint that it saw, even of a job that has finished and so discarded it.
+		snapshot, err := r.Storage.stat(left.Path)
+		if _, isUnknown := errors.AsType[*unknown](err); isUnknown || snapshot != nil {
+			return left, nil
+		}
+		return Source{}, cmp.Or(err, error(lossf("%s was to go on from %s, which is gone: start it from another state, or pass %s",
+			r.Ref.Name, left.Path, r.lossFlag()).Then(r.Ref.Command("history"), r.Ref.Command("restore", "--from", "PATH"))))
 	}
 	return left, nil
 }
@@ -112,6 +120,14 @@ func (r resolver) fromSickJob() (Source, error) {
 		return nothing, nil
 	case isUnknown || found.Empty() || found.gone != "":
 		return Source{}, r.nothingToGoOnFrom(found, blind)
+	}
+	// A flag that would only be refused in its turn is no advice.
+	source, err := r.keep(found)
+	if err == nil {
+		err = MayStop(r.Evidence, source)
+	}
+	if isLoss(err) {
+		return Source{}, err
 	}
 	return Source{}, outcome.Refused.Errorf(outcome.TooSickForSavepoint, "%s. Its newest state is %s: pass --from-checkpoint to go on from that, or %s",
 		r.cannotSave(), health.Describe(r.dated(found.State), r.Now), r.lossFlag())

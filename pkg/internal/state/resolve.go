@@ -20,7 +20,7 @@ func Resolve(e Evidence, i Intent) (Source, error) {
 	if err == nil {
 		err = MayStop(e, source)
 	}
-	if refusal, refused := errors.AsType[*outcome.Error](err); refused && refusal.Code == outcome.StateLoss && i.AllowLoss && i.Chosen == nil {
+	if isLoss(err) && i.AllowLoss && i.Chosen == nil {
 		return nothing, nil
 	}
 	if err == nil && source.Unproven == "" && source.Path != "" && !source.HA {
@@ -182,11 +182,17 @@ func lossf(format string, args ...any) *outcome.Error {
 	return outcome.Refused.Errorf(outcome.StateLoss, format, args...)
 }
 
+func isLoss(err error) bool {
+	refusal, refused := errors.AsType[*outcome.Error](err)
+	return refused && refusal.Code == outcome.StateLoss
+}
+
 // Undo is what the rollback of a release that has just failed agrees to: the state that this very release started from.
 // HA data keeps only the newest checkpoint, and a release that started empty has nothing to go back to, so those go on from the newest.
+// So does one whose start could not be loaded, which is then tried again only if it is seen.
 func Undo(e Evidence) (start *record.State, newest bool) {
 	from := e.Latest.From
-	if from.HA || from.Empty() || e.Latest.Began.IsZero() {
+	if from.HA || from.Empty() || e.Latest.Began.IsZero() || e.Latest.Unreadable {
 		return nil, true
 	}
 	return &from, false

@@ -51,7 +51,7 @@ func stoppedBy(op *record.Operation, spec *manifest.Resource) *manifest.Resource
 	case op.Stop == record.KeepLastState:
 		spec.Put(string(manifest.LastState), "job", "upgradeMode")
 		configure(spec, lastStateByCancel, strconv.FormatBool(!op.State.HA))
-	case op.Stop == record.Discard && op.State.Empty():
+	case op.Stop == record.Discard && op.State.Empty() && spec.UpgradeMode() != "": // Spelled out, it would pass for the user's choice.
 		spec.Put(string(manifest.Stateless), "job", "upgradeMode")
 	}
 	return spec

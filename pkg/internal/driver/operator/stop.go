@@ -139,6 +139,11 @@ func (d *Driver) awaitStop(ctx context.Context, w *driver.Work, s status) (drive
 	if w.Flink.Checkpoints.SavepointUnderWay() {
 		return driver.Advancing("the savepoint"), nil
 	}
+	// The operator waits for ever for such a job to run.
+	job := w.Flink.Job
+	if w.Held("job not running", w.Op.Stop == record.WithSavepoint && job != nil && job.State != flinkrest.Running && !job.State.Ended(), retryLimit) {
+		return driver.Progress{}, outcome.Failed.Errorf(outcome.SavepointFailed, "no savepoint can be taken, since the job is %s", job.State)
+	}
 	if w.JobState().Ended() && w.Op.Stop != record.WithSavepoint {
 		d.hurry(ctx, w)
 	}
