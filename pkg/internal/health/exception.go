@@ -51,7 +51,12 @@ func shorten(text string) string {
 // Classify names the kind of failure that a stack trace shows. One that fits no kind is JobFailed.
 func Classify(trace string) *outcome.Cause {
 	root := RootCause(trace)
-	if _, rest, found := strings.Cut(trace, "Cannot map checkpoint/savepoint state for operator "); found {
+	_, rest, found := strings.Cut(trace, "Cannot map checkpoint/savepoint state for operator ")
+	if !found {
+		// This is how Flink says the same of a checkpoint in the HA data.
+		_, rest, found = strings.Cut(root, "There is no operator for the state ")
+	}
+	if found {
 		operator, _, _ := strings.Cut(rest, " ")
 		return outcome.Because(outcome.StateMismatch, "the state of operator %s has no match in the new job: give that operator "+
 			"its old uid again, or set job.allowNonRestoredState to drop that state", shorten(lastLine(operator)))

@@ -107,6 +107,8 @@ func TestReleaseThatThrowsInMain(t *testing.T) {
 func TestStateThatDoesNotFitNamesTheOperator(t *testing.T) {
 	log := "java.lang.IllegalStateException: Cannot map checkpoint/savepoint state for operator 4d1f to the new program"
 	examine(t, []finding{{"only in the log", when(silent, crashed("Error", 1, time.Second), logged(log)), Failed, outcome.StateMismatch, "operator 4d1f has no match"}})
+	log = "java.lang.IllegalStateException: There is no operator for the state 4d1f"
+	examine(t, []finding{{"from HA data", when(silent, crashed("Error", 1, time.Second), logged(log)), Failed, outcome.StateMismatch, "operator 4d1f has no match"}})
 }
 
 func TestJobTrouble(t *testing.T) {

@@ -167,7 +167,12 @@ func latestRun(o *health.Observation) *RunRecord {
 	if revision != nil && revision.Manifest != nil && revision.Manifest.IsSuspended() && o.JobID() == "" {
 		run.Idle, run.Proven = true, false
 	}
-	run.MayGoOn = !run.Idle && !o.JobState().Ended() && (o.Flink.Job != nil || o.HA() && !o.Flink.Answered && o.Cluster.JobManagerDeployment() != nil)
+	// A JobManager that is being deleted still completes checkpoints.
+	leaving := slices.ContainsFunc(o.Cluster.Pods, func(pod *corev1.Pod) bool {
+		return pod.Labels[kube.ComponentLabel] == kube.JobManager && pod.DeletionTimestamp != nil
+	})
+	unheard := !o.Flink.Answered && (leaving || o.HA() && o.Cluster.JobManagerDeployment() != nil)
+	run.MayGoOn = !run.Idle && !o.JobState().Ended() && (o.Flink.Job != nil || unheard)
 	run.locate(o)
 	return run
 }
