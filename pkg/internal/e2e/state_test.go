@@ -15,7 +15,7 @@ import (
 func (s *scenario) ledgerInS3() manifest {
 	s.t.Helper()
 	return s.ordersManifest().with("metadata.name", "ledger").with("spec.taskManager.resource.memory", "1024m").
-		with("spec.job", map[string]any{"jarURI": "local:///opt/flink/examples/ledger.jar", "parallelism": 1, "upgradeMode": "savepoint"}).
+		with("spec.job", map[string]any{"jarURI": "local:///opt/flink/examples/ledger.jar", "parallelism": int64(1), "upgradeMode": "savepoint"}).
 		withConfig("high-availability.type", "none").withConfig("state.backend.type", "hashmap")
 }
 

@@ -38,16 +38,18 @@ func (t *task) watchForLoss() {
 	if !needsFlink || op.Action == record.Warm || t.Resource == nil || !op.To.HasJob() {
 		return
 	}
-	if t.ranAgain() && t.isNewRun() {
-		op.Before.Holder, op.Before.Reached, op.Trigger = health.Holder(t.Cluster), record.State{}, record.Trigger{}
-		return
+	if t.isNewRun() {
+		op.Before.Holder, op.Before.Reached, op.Trigger = "", record.State{}, record.Trigger{}
+	}
+	if op.Before.Holder == "" && t.Running() {
+		op.Before.Holder = health.Holder(t.Cluster)
 	}
 	if newest := t.NewestState(); health.Holder(t.Cluster) == op.Before.Holder && !newest.Empty() {
 		op.Before.Reached = newest
 	}
 	// A stop that was over before the loss stands. One that ended the job's second run does not.
 	rewound := t.ranAgain() && (!t.Control.Stopped || t.Flink.Job != nil && t.Flink.Job.State.Ended())
-	unknown := t.Flink.Answered && t.Flink.Job == nil && !t.Control.Stopped && !t.Evidence().HA.MayHoldState()
+	unknown := op.Before.Holder != "" && t.Flink.Answered && t.Flink.Job == nil && !t.Control.Stopped && !t.Evidence().HA.MayHoldState()
 	if t.Held("forgotten", unknown, forgottenAfter) || rewound {
 		t.warn("the JobManager of %s was lost during the stop, so its newest state is looked for in storage", t.Ref.Name)
 		state.AfterLoss(op.Before.Reached).Into(op)
@@ -66,11 +68,11 @@ func (t *task) ranAgain() bool {
 // of this stop: the operator has deployed it, or it runs and no stop had been asked for, or it has run for long.
 func (t *task) isNewRun() bool {
 	op, job := t.Op, t.Flink.Job
-	if t.Ref.Kind == manifest.Deployment && len(op.Old) > 0 && !slices.Contains(op.Old, t.Cluster.JobManagerDeployment().UID) {
+	if deployment := t.Cluster.JobManagerDeployment(); deployment != nil && len(op.Old) > 0 && !slices.Contains(op.Old, deployment.UID) {
 		return true
 	}
 	asked := op.Trigger.ID != "" || t.Resource.IsSuspended()
-	return job != nil && t.Running() && (!asked || !state.Recent(job.StartTime.Time(), t.Now))
+	return t.ranAgain() && job != nil && t.Running() && (!asked || !state.Recent(job.StartTime.Time(), t.Now))
 }
 
 // afterStop settles the state at once where Flink has the last word, or no cluster is to go first.

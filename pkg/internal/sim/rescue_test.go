@@ -21,6 +21,10 @@ func (p *player) rescue() {
 		return
 	}
 	if hostIsDown {
+		// The cluster's repair advises this for a job whose state it would drop.
+		if !p.file.UpgradeMode().Stateful() {
+			p.typeIn(step{"amend", "mode=savepoint"}, false)
+		}
 		if p.typeIn(step{"unstick-cluster"}, false); !p.last.succeeded() {
 			p.typeIn(step{"upgrade-cluster", "--from-checkpoint"}, false)
 		}

@@ -61,6 +61,9 @@ func phaseOf(o *health.Observation) (phase Phase, trouble string) {
 		return Finished, ""
 	}
 	verdict := health.JudgeJob(o)
+	if verdict.Health == health.Progressing && o.Ref.Kind == manifest.SessionJob && o.Unseen == nil && o.Cluster.JobManagerDeployment() == nil {
+		return Sick, "its session cluster is gone"
+	}
 	if verdict.Health == health.Progressing {
 		return Starting, ""
 	}

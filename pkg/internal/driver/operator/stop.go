@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"cmp"
 	"context"
 	"strconv"
 	"strings"
@@ -64,6 +65,9 @@ func (d *Driver) readyToStop(ctx context.Context, w *driver.Work, s status) (dri
 			return driver.Awaiting("the operator to start the old version again"), nil
 		}
 		return driver.Progress{}, outcome.Failed.Errorf(outcome.JobNotRunning, "the job became %s before its savepoint", w.JobState())
+	}
+	if err := tooSick(w); err != nil {
+		return driver.Progress{}, err
 	}
 	needed := w.Op.Stop == record.WithSavepoint || w.Op.Stop == record.KeepLastState && w.Running()
 	if !needed || !w.Resource.IsApplication() || s.jobState == flinkrest.Running {
@@ -130,7 +134,7 @@ func stopResult(w *driver.Work, s status) (driver.Progress, error) {
 }
 
 func (d *Driver) awaitStop(ctx context.Context, w *driver.Work, s status) (driver.Progress, error) {
-	if err := savepointFailure(w); err != nil {
+	if err := cmp.Or(savepointFailure(w), tooSick(w)); err != nil {
 		return driver.Progress{}, err
 	}
 	if going := health.Going(w.OwnParts()); len(going) > 0 {
@@ -139,15 +143,19 @@ func (d *Driver) awaitStop(ctx context.Context, w *driver.Work, s status) (drive
 	if w.Flink.Checkpoints.SavepointUnderWay() {
 		return driver.Advancing("the savepoint"), nil
 	}
-	// The operator waits for ever for such a job to run.
-	job := w.Flink.Job
-	if w.Held("job not running", w.Op.Stop == record.WithSavepoint && job != nil && job.State != flinkrest.Running && !job.State.Ended(), retryLimit) {
-		return driver.Progress{}, outcome.Failed.Errorf(outcome.SavepointFailed, "no savepoint can be taken, since the job is %s", job.State)
-	}
 	if w.JobState().Ended() && w.Op.Stop != record.WithSavepoint {
 		d.hurry(ctx, w)
 	}
 	return d.awaitOperator(ctx, w, s, "the operator to stop the job")
+}
+
+// tooSick gives up on the savepoint of a job that has fallen ill since the check. The operator would wait for ever for it to run.
+func tooSick(w *driver.Work) error {
+	job := w.Flink.Job
+	if w.Held("job not running", w.Op.Stop == record.WithSavepoint && job != nil && job.State != flinkrest.Running && !job.State.Ended(), retryLimit) {
+		return outcome.Failed.Errorf(outcome.SavepointFailed, "no savepoint can be taken, since the job is %s", job.State)
+	}
+	return nil
 }
 
 // savepointFailure does not wait for the operator, whose next pass would go on from an older checkpoint, or none.
