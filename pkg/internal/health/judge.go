@@ -59,7 +59,10 @@ func JudgeJob(o *Observation) Verdict {
 		return unwell(o, o.Control.Problem)
 	case !o.Control.Applied:
 		// The operator may wait for ever for a sick job to become fit to stop. An ended or missing one is part of any upgrade.
-		if cause := Diagnose(o, o.Lately(Recently)); cause != nil && !NeedsRepair(cause) && !o.Up() && !o.JobState().Ended() {
+		// That does not explain an application's own JobManager that has long been without it.
+		cause := Diagnose(o, o.Lately(Recently))
+		lost := cause != nil && cause.Code == outcome.JobLost && o.Resource.IsApplication() && !o.Control.Warm
+		if lost || cause != nil && !NeedsRepair(cause) && !o.Up() && !o.JobState().Ended() {
 			return unwell(o, cause)
 		}
 		return Verdict{Health: Progressing, Waiting: "the spec to be put into effect"}

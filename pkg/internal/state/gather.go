@@ -165,7 +165,8 @@ func latestRun(o *health.Observation) *RunRecord {
 	}
 	first := firstJobManager(o, run.Began, cluster)
 	run.Witnessed = first != nil && o.Flink.Job != nil && !o.Control.Fragile && !mayHaveForgotten(o)
-	neverSubmitted := o.Resource != nil && !o.Control.Started && !o.Down() && o.Control.JobState.Ended()
+	awaitsCluster := o.Ref.Kind == manifest.SessionJob && !run.Began.IsZero() && o.JobID() == ""
+	neverSubmitted := o.Resource != nil && !o.Control.Started && !o.Down() && (o.Control.JobState.Ended() || awaitsCluster)
 	run.Idle = !run.Proven && (neverSubmitted || first != nil && o.Ref.Kind == manifest.Deployment && !everStarted(first))
 	if revision != nil && revision.Manifest != nil && revision.Manifest.IsSuspended() && o.JobID() == "" {
 		run.Idle, run.Proven = true, false
