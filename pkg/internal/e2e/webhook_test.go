@@ -83,13 +83,13 @@ func (s *scenario) writeWebhookDefaults(m manifest) {
 func (s *scenario) disown(fields *metav1.FieldsV1, paths [][]string) {
 	s.t.Helper()
 	var owned map[string]any
-	s.must(json.Unmarshal(fields.Raw, &owned))
+	s.must(json.Unmarshal(fields.GetRawBytes(), &owned))
 	for _, path := range paths {
 		unstructured.RemoveNestedField(owned, strings.Split("f:"+strings.Join(path, ".f:"), ".")...)
 	}
-	var err error
-	fields.Raw, err = json.Marshal(owned)
+	raw, err := json.Marshal(owned)
 	s.must(err)
+	fields.SetRawBytes(raw)
 }
 
 // editDeployment changes the stored FlinkDeployment of a manifest, as the administrator.

@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	// ScratchDir and StagingDir are where the inspector's container needs empty, writable volumes.
-	// What is written to StagingDir must also show in Flink's conf directory.
+	// ScratchDir is where the inspector's container needs an empty, writable volume.
 	ScratchDir = "/kubectl-flink/scratch"
+	// StagingDir needs one too. What is written there must also show in Flink's conf directory.
 	StagingDir = "/kubectl-flink/conf"
 
 	jarVariable  = "KUBECTL_FLINK_JAR"

@@ -30,7 +30,7 @@ func (w *world) admit(resource string, stored *object, content *unstructured.Uns
 
 func ownsUpgradeMode(o *object) bool {
 	for _, entry := range o.GetManagedFields() {
-		if _, found, _ := unstructured.NestedFieldNoCopy(decode[tree](entry.FieldsV1.Raw), "f:spec", "f:job", "f:upgradeMode"); found {
+		if _, found, _ := unstructured.NestedFieldNoCopy(decode[tree](entry.FieldsV1.GetRawBytes()), "f:spec", "f:job", "f:upgradeMode"); found {
 			return true
 		}
 	}

@@ -61,7 +61,7 @@ func runsWithState(p *player) {
 func untouched(p *player) {
 	p.require(func() bool {
 		jobs := p.workingJobs()
-		return len(jobs) == 1 && jobs[0].workingSince.Before(p.world.began)
+		return len(jobs) == 1 && jobs[0].workingSince.Before(p.began)
 	}, "the job is to be left running")
 }
 

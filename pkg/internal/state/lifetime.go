@@ -47,7 +47,7 @@ func (r resolver) forNewJob() (Source, error) {
 	refusal := lossf("a job of this name left its state in %s, and the new one would start from %s: pass --from with that path to carry on, "+
 		"or --allow-state-loss", health.Describe(found.State, r.Now), health.Describe(initial.State, r.Now))
 	if r.Again != "" {
-		refusal.Then(r.Again + " " + manifest.CommandLine("--from", found.Path))
+		refusal = refusal.Then(r.Again + " " + manifest.CommandLine("--from", found.Path))
 	}
 	return Source{}, refusal
 }
