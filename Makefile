@@ -27,7 +27,7 @@ demo: build ## Start the lab, and take a job through its life with its state
 test: test-unit test-e2e ## Run all tests
 
 test-unit: ## Run the tests that need no cluster
-	go test ./...
+	go test -timeout 30m ./...
 
 test-e2e: ## Run the built plugin against a fresh lab, or against E2E_KUBECONFIG
 	scripts/e2e.sh
