@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"kubectl-flink/pkg/internal/kube"
 	"kubectl-flink/pkg/internal/manifest"
 	"kubectl-flink/pkg/internal/record"
 )
@@ -58,6 +59,8 @@ type oracle struct {
 	stateless, finished bool
 	// blind means that the record is lost and nothing else tells of the job, so that nothing can be asked of the plugin.
 	recordLost, blind bool
+	// startUnseen means that a command ended while the operator was starting the job, so that only the resource tells its id.
+	startUnseen bool
 }
 
 func newOracle(w *world, ref manifest.Ref, stateless bool) *oracle {
@@ -265,5 +268,6 @@ func (o *oracle) owesRescue() bool {
 	hostage := slices.ContainsFunc(o.w.allJobs(), func(j *job) bool {
 		return !j.state.Ended() && j.Retention != retainOnCancellation && j.owned != nil && j.owned == o.newest()
 	})
-	return !hostage && len(o.w.workingJobs()) == 0 && o.newest() != nil && !o.w.podsForbidden && !o.recordLost && !o.w.exhausted && !o.allows("")
+	nameless := o.startUnseen && o.w.get(kube.ResourceOf(o.ref.Kind).Resource, o.ref.Name) == nil
+	return !hostage && !nameless && len(o.w.workingJobs()) == 0 && o.newest() != nil && !o.w.podsForbidden && !o.recordLost && !o.w.exhausted && !o.allows("")
 }

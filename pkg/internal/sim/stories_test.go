@@ -116,6 +116,10 @@ func TestUnstickFindsCheckpointsOutsideTheJobsFolder(t *testing.T) {
 
 func TestDeployAfterForeignDeleteDoesNotStartEmpty(t *testing.T) {
 	tell(t, recovers, "operator-1.15; others-delete; deploy")
+	namesTheSavepoint := func(p *player) {
+		p.require(func() bool { return strings.Contains(p.last.result.Cause.Message, p.savepoints()[0].path) }, "it is to name the stop's savepoint")
+	}
+	tell(t, both(refuses, namesTheSavepoint), "operator-1.15; upgrade @start:kill; others-delete; deploy")
 }
 
 func TestUnstickSearchesAnObjectStore(t *testing.T) {

@@ -110,6 +110,9 @@ func (o *oracle) judge(p *process) {
 	}
 	asksAgain := !untouched && (t.changes || t.givesUp || t.verb == "suspend" || t.verb == "delete")
 	o.finished = o.finished || t.sawFinish && !t.cutOff && !asksAgain
+	if t.wroteSpec {
+		o.startUnseen = p.step == record.StepStart && !p.succeeded()
+	}
 	o.recordLost = o.recordLost || t.purge && !untouched
 }
 

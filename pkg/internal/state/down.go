@@ -204,7 +204,7 @@ func (r resolver) forRepair() (Source, error) {
 		refusal := outcome.Refused.Errorf(outcome.StateUnreadable, "the newest state of %s is unknown, since %v: %s", r.Ref.Name, blind, blind.advice()).
 			Then(r.Ref.Command("restore", "--from", "PATH"))
 		if known := r.knownWithoutALook(); known.Path != "" {
-			refusal.Message += "; if there is none, its newest state is " + health.Describe(known, r.Now)
+			refusal.Message += r.failingThat(known)
 			refusal.Next = append(refusal.Next, r.Ref.Command("restore", "--from", known.Path))
 		}
 		return Source{}, refusal
@@ -229,6 +229,14 @@ func (e Evidence) knownWithoutALook() record.State {
 		known = last
 	}
 	return cmp.Or(e.lead(), known)
+}
+
+// failingThat ends a sentence that has sent the user to look in storage.
+func (e Evidence) failingThat(known record.State) string {
+	if known.Path == "" {
+		return ""
+	}
+	return "; if there is none, its newest state is " + health.Describe(known, e.Now)
 }
 
 // Stranded reports whether a suspended job that was to keep its state has none to resume from.

@@ -39,8 +39,8 @@ func (r resolver) forNewJob() (Source, error) {
 		initial.Unproven = found.unproven
 		return initial, nil
 	case isUnknown:
-		return Source{}, lossf("a job of this name was deleted by other means and may have left state, but %v: %s and pass it with --from, "+
-			"or pass --allow-state-loss", blind, blind.advice())
+		return Source{}, lossf("a job of this name was deleted by other means and may have left state, but %v: %s and pass it with --from%s. "+
+			"Or pass --allow-state-loss", blind, blind.advice(), r.failingThat(found.State))
 	case found.Empty():
 		return Source{}, lossf("a job of this name left its state in %s, which is gone: pass --allow-state-loss", found.gone)
 	}
