@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"net/url"
+	"regexp"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -14,9 +15,13 @@ import (
 	"kubectl-flink/pkg/internal/outcome"
 )
 
+// webhookCannotRead finds the reason in the stack trace that the operator's webhook answers with, where a manifest does not fit
+// its classes. The server quotes that as an internal error, before it has checked the manifest against the CRD.
+var webhookCannotRead = regexp.MustCompile(`failed calling webhook.*?Exception: ((?:Cannot deserialize|Unrecognized field).*?)\\n`)
+
 // Transient reports whether the same request may well succeed in a moment.
 func Transient(err error) bool {
-	if _, judged := errors.AsType[*outcome.Error](err); judged || err == nil || errors.Is(err, context.Canceled) {
+	if _, judged := errors.AsType[*outcome.Error](err); judged || err == nil || errors.Is(err, context.Canceled) || webhookCannotRead.MatchString(err.Error()) {
 		return false
 	}
 	_, network := errors.AsType[net.Error](err)
@@ -33,7 +38,7 @@ func Denied(err error) bool { return apierrors.IsForbidden(err) }
 
 // WebhookDown reports whether a write failed because an admission webhook gave no answer.
 func WebhookDown(err error) bool {
-	return err != nil && strings.Contains(err.Error(), "failed calling webhook")
+	return err != nil && strings.Contains(err.Error(), "failed calling webhook") && !webhookCannotRead.MatchString(err.Error())
 }
 
 // MissingAPI reports whether the server does not know the resource at all, as opposed to one object of it.
@@ -64,7 +69,7 @@ func Explain(err error) *outcome.Error {
 		return outcome.Errored.Errorf(outcome.Forbidden, "the API server does not accept your credentials: log in again")
 	case NamespaceTerminating(err):
 		return outcome.Refused.Errorf(outcome.Terminating, "%v", err)
-	case apierrors.IsInvalid(err), apierrors.IsBadRequest(err), strings.Contains(err.Error(), "denied the request"):
+	case apierrors.IsInvalid(err), apierrors.IsBadRequest(err), strings.Contains(err.Error(), "denied the request"), webhookCannotRead.MatchString(err.Error()):
 		return outcome.Invalid.Errorf(outcome.InvalidSpec, "the server rejects the manifest: %s", rejection(err))
 	case apierrors.IsForbidden(err):
 		return outcome.Errored.Errorf(outcome.Forbidden, "%v", err)
@@ -81,8 +86,11 @@ func NamespaceTerminating(err error) bool {
 	return apierrors.HasStatusCause(err, "NamespaceTerminating")
 }
 
-// rejection drops the copy of the whole object that the server puts before a strict decoding error.
+// rejection drops a webhook's stack trace, and the copy of the whole object that the server puts before a strict decoding error.
 func rejection(err error) string {
+	if match := webhookCannotRead.FindStringSubmatch(err.Error()); match != nil {
+		return strings.ReplaceAll(match[1], `\"`, `"`)
+	}
 	if _, reason, ok := strings.Cut(err.Error(), "strict decoding error: "); ok {
 		return reason
 	}
