@@ -114,6 +114,14 @@ func TestLongInputsGoBack(t *testing.T) {
 		s.expectInputs("1", "1")
 		running("1")
 	})
+	s.step("a rewind takes the inputs and the state of the same revision", func() {
+		runs := job.runs()
+		s.flink("rollback", "ledger", "--to-revision=4", "--rewind", "--yes").succeeds()
+		_, run := job.nextRun()
+		s.must(run.Continues(runs[len(runs)-2]))
+		s.expectInputs("3", "3")
+		running("3")
+	})
 }
 
 // TestDirectInputsOfAJobAtRest needs no pod: a job that was created suspended has revisions like any other.

@@ -42,10 +42,12 @@ func (s *scenario) ledgerOn(release string) manifest {
 func (s *scenario) stateDir(name string) string { return "/state/" + s.namespace + "/" + name }
 
 // flinkVersion is the release's own value, or the highest that the operator knows, which runs it all the same.
-func (s *scenario) flinkVersion(release string) string {
+func (s *scenario) flinkVersion(release string) string { return s.flinkVersionUnder(s.driver, release) }
+
+func (s *scenario) flinkVersionUnder(d driver, release string) string {
 	s.t.Helper()
 	version := "v" + strings.ReplaceAll(release, ".", "_")
-	if s.driver == direct {
+	if d == direct {
 		return version
 	}
 	known := strings.Fields(s.field("crd/flinkdeployments.flink.apache.org",

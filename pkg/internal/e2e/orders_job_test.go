@@ -42,13 +42,13 @@ func (s *scenario) orders() *orders {
 	return o
 }
 
-// ordersManifest has the scenario's own folders in the lab's S3.
+// ordersManifest has the scenario's own folders in the lab's S3, and suits both drivers.
 func (s *scenario) ordersManifest() (m manifest) {
 	s.t.Helper()
 	text, err := os.ReadFile(projectRoot + "/scripts/lab/orders.yaml")
 	s.must(err)
 	s.must(yaml.Unmarshal(text, &m))
-	return m.with("spec.flinkVersion", s.flinkVersion(flink1)).
+	return m.with("spec.flinkVersion", s.flinkVersionUnder(operator, flink1)).
 		withConfig("execution.checkpointing.interval", "3s").
 		withConfig("state.checkpoints.dir", s.bucketDir("checkpoints")).
 		withConfig("state.savepoints.dir", s.bucketDir("savepoints")).
