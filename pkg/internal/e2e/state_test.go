@@ -72,6 +72,26 @@ func TestStateOutlivesKubectlDelete(t *testing.T) {
 	job.restoredACheckpoint()
 }
 
+func TestStateIsFoundWithoutTheLiveSecret(t *testing.T) {
+	stateOnly(t)
+	s := inParallel(t, direct)
+	m := s.ledgerInS3().with("spec.podTemplate.spec.containers", []any{map[string]any{
+		"name":    "flink-main-container",
+		"env":     []any{map[string]any{"name": "ENABLE_BUILT_IN_PLUGINS", "value": "flink-s3-fs-hadoop-1.20.0.jar"}},
+		"envFrom": []any{map[string]any{"secretRef": map[string]any{"name": "s3"}}},
+	}})
+	files := []manifest{m, manifest{"apiVersion": "v1", "kind": "Secret"}.with("metadata.name", "s3").
+		with("stringData", map[string]any{"AWS_ACCESS_KEY_ID": "labkey", "AWS_SECRET_ACCESS_KEY": "labsecret123", "AWS_EC2_METADATA_DISABLED": "true"})}
+	job := s.job("ledger")
+	s.deployAll(files).succeeds()
+	job.startedEmpty()
+	job.hasCheckpointed()
+	s.kubectl("delete", "deployment/ledger", "secret/s3", "--cascade=foreground")
+	s.deployAll(files).fails(5, outcome.TooSickForSavepoint).naming("Its newest state is "+s.bucketDir("checkpoints"), "--from-checkpoint")
+	s.deployAll(files, "--from-checkpoint").succeeds()
+	job.restoredACheckpoint()
+}
+
 func TestStateOutlivesTheJobManagerOfItsStop(t *testing.T) {
 	stateOnly(t)
 	t.Parallel()

@@ -57,11 +57,39 @@ func (t *task) watchForLoss() {
 	}
 }
 
-// ranAgain reports whether the JobManager has been replaced since the operation began, with no HA to carry the job over.
-func (t *task) ranAgain() bool {
+// watchForFailover keeps HA from bringing back a job whose stop had got as far as its savepoint.
+func (t *task) watchForFailover() error {
+	op := t.Op
+	if op.Stop != record.WithSavepoint || op.Action == record.Warm || t.Resource == nil || !t.HA() ||
+		!t.lostJobManager() || !t.stopIsAskedFor() || t.Control.Stopped {
+		return nil
+	}
+	if t.proof.lostHolder != op.Before.Holder {
+		t.Storage, t.proof.lostHolder = state.Storage{}, op.Before.Holder
+	}
+	source, err := state.AfterFailover(t.Evidence())
+	t.doubt(source.Unproven)
+	switch {
+	case !source.Empty():
+		t.warn("the JobManager of %s was lost during the stop, after its savepoint was complete", t.Ref.Name)
+		source.Into(op)
+		op.Trigger = record.Trigger{}
+	case err == nil && t.Running():
+		op.Before.Holder = health.Holder(t.Cluster)
+	}
+	return err
+}
+
+func (t *task) stopIsAskedFor() bool { return t.Op.Trigger.ID != "" || t.Resource.IsSuspended() }
+
+// ranAgain reports whether the JobManager is lost, with no HA to carry the job over.
+func (t *task) ranAgain() bool { return t.lostJobManager() && !t.HA() }
+
+// lostJobManager reports whether the JobManager has been replaced since the operation began.
+func (t *task) lostJobManager() bool {
 	deployment, holder := t.Cluster.JobManagerDeployment(), t.Op.Before.Holder
 	return holder != "" && health.Holder(t.Cluster) != holder && len(t.Cluster.PodsOf(kube.JobManager)) > 0 &&
-		deployment != nil && deployment.DeletionTimestamp == nil && t.Op.To.HasJob() && !t.HA()
+		deployment != nil && deployment.DeletionTimestamp == nil && t.Op.To.HasJob()
 }
 
 // isNewRun reports whether a later JobManager's job is the one to stop, with a savepoint of its own, rather than the accident
@@ -71,8 +99,7 @@ func (t *task) isNewRun() bool {
 	if deployment := t.Cluster.JobManagerDeployment(); deployment != nil && len(op.Old) > 0 && !slices.Contains(op.Old, deployment.UID) {
 		return true
 	}
-	asked := op.Trigger.ID != "" || t.Resource.IsSuspended()
-	return t.ranAgain() && job != nil && t.Running() && (!asked || !state.Recent(job.StartTime.Time(), t.Now))
+	return t.ranAgain() && job != nil && t.Running() && (!t.stopIsAskedFor() || !state.Recent(job.StartTime.Time(), t.Now))
 }
 
 // afterStop settles the state at once where Flink has the last word, or no cluster is to go first.

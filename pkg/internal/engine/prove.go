@@ -14,6 +14,7 @@ import (
 	"kubectl-flink/pkg/internal/kube"
 	"kubectl-flink/pkg/internal/outcome"
 	"kubectl-flink/pkg/internal/record"
+	"kubectl-flink/pkg/internal/state"
 )
 
 const (
@@ -29,6 +30,8 @@ type proof struct {
 	wasDown bool
 	// cleared means that the stop was found to cost no state, and relisted that the storage is looked at anew after it.
 	cleared, relisted bool
+	// lostHolder is the JobManager after whose loss the storage was last looked at.
+	lostHolder string
 	// launched means that this very command has started the job.
 	launched bool
 	// dropped says what of the state the new job had no use for.
@@ -88,6 +91,10 @@ func (t *task) untroubled(ctx context.Context) (driver.Progress, error) {
 	}
 	if !t.Control.Applied {
 		return driver.Awaiting("the operator to deploy generation %d", t.Resource.GetGeneration()), nil
+	}
+	// A job that someone has stopped with a savepoint is FINISHED too, and only its statistics tell.
+	if t.Finished() && t.Flink.Job != nil && !t.Flink.Settled && !t.Control.Fragile {
+		return driver.Awaiting("Flink's final checkpoint statistics"), nil
 	}
 	cause := health.Diagnose(t.Observation, t.troubleSince())
 	absence := cause != nil && health.NeedsRepair(cause)
@@ -158,6 +165,7 @@ func (t *task) verifyState() (driver.Progress, error) {
 	}
 	if restored := stats.Latest.Restored; restored != nil {
 		t.result.RestoredFrom = restored.Path
+		t.result.Unproven = slices.DeleteFunc(t.result.Unproven, func(claim string) bool { return sure && state.RestoreProves(claim, want) })
 		return driver.Done("%s, restored from %s", doing, restored.Path), nil
 	}
 	return driver.Done("%s", doing), nil

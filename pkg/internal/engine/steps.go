@@ -27,6 +27,9 @@ func prepare() step {
 func stop() step {
 	return step{name: record.StepStop, depth: withFlink, advance: func(t *task, ctx context.Context) (driver.Progress, error) {
 		op := t.Op
+		if err := t.watchForFailover(); err != nil {
+			return driver.Progress{}, err
+		}
 		t.watchForLoss()
 		t.noteOld()
 		if t.Resource != nil && t.Up() {

@@ -79,6 +79,9 @@ func (t *task) viewpoints(ctx context.Context, request inspector.Request) []*man
 			candidates = append(candidates, revision.Manifest)
 		}
 	}
+	if revision := cmp.Or(t.Record.LastProven(), t.Record.Current()); revision != nil && revision.Manifest != nil {
+		candidates = append(candidates, t.withItsCopies(revision))
+	}
 	var views []*manifest.Resource
 	for _, candidate := range candidates {
 		same := func(view *manifest.Resource) bool { return !changesPods(plan.Diff(view, candidate)) }
@@ -87,6 +90,17 @@ func (t *task) viewpoints(ctx context.Context, request inspector.Request) []*man
 		}
 	}
 	return views
+}
+
+// withItsCopies is a revision's manifest with the inputs that it had, for when the live ones are wrong or gone.
+func (t *task) withItsCopies(revision *record.Revision) *manifest.Resource {
+	names := map[string]string{}
+	for name, digest := range revision.UsedInputs() {
+		if t.Record.Copies.Has(name, digest) {
+			names[name] = record.CopyName(t.Ref, name, digest)
+		}
+	}
+	return revision.Manifest.WithInputs(names)
 }
 
 func changesPods(changes plan.Changes) bool {

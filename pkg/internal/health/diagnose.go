@@ -57,7 +57,7 @@ func Diagnose(o *Observation, since Since) *outcome.Cause {
 
 // Finished reports whether a bounded job has done its work. A job that was stopped with a savepoint has not.
 func (o *Observation) Finished() bool {
-	return o.JobState() == flinkrest.Finished && !o.Flink.Checkpoints.Newest().StoppedTheJob()
+	return o.JobState() == flinkrest.Finished && !o.Flink.Checkpoints.Newest().StoppedTheJob() && !o.Control.Resuming
 }
 
 func endFault(o *Observation) *outcome.Cause {

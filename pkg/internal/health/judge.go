@@ -175,11 +175,11 @@ func NeedsRepair(cause *outcome.Cause) bool {
 // Remedies are the commands that help against a cause, the likeliest first.
 func Remedies(o *Observation, cause *outcome.Cause) []string {
 	var next []string
-	if current := o.Record.Current(); current != nil && !current.Proven() && o.Record.LastProven() != nil {
+	if rollbackHelps(o.Record, cause) {
 		next = append(next, o.Ref.Command("rollback"))
 	}
 	switch cause.Code {
-	case outcome.JobManagerMissing, outcome.JobLost, outcome.ManualRestoreRequired, outcome.JobCanceled:
+	case outcome.JobManagerMissing, outcome.JobLost, outcome.ManualRestoreRequired, outcome.JobCanceled, outcome.StateUnreadable:
 		return append(next, o.Ref.Command("unstick"))
 	case outcome.JobNotRunning:
 		return append(next, o.Ref.Command("restart"))
@@ -193,4 +193,13 @@ func Remedies(o *Observation, cause *outcome.Cause) []string {
 		return append(next, o.Ref.Command("logs"))
 	}
 	return next
+}
+
+// rollbackHelps is false for state that cannot be read, unless a new spec may be to blame: the old one would be given the same state.
+func rollbackHelps(history *record.Record, cause *outcome.Cause) bool {
+	current := history.Current()
+	if current == nil || current.Proven() || history.LastProven() == nil {
+		return false
+	}
+	return cause.Code != outcome.StateUnreadable || current.Verb == record.Deploy || current.Verb == record.Upgrade
 }

@@ -54,6 +54,8 @@ type Control struct {
 	Stopped bool
 	// State is where the job would start from, as far as the controller knows.
 	State record.State
+	// Resuming means that the controller has stopped the job, and has yet to start it again as the spec asks.
+	Resuming bool
 	// Restored means that the controller set out to give the current run the state of an earlier one.
 	Restored bool
 	// Restarted means that the current run is not the resource's first.

@@ -114,7 +114,7 @@ func (d dice) setup() setup {
 }
 
 func (d dice) trap() string {
-	what := d.of("kill|kill|kill|kill|signal|lose-jobmanager|lose-jobmanager|crash-jobmanager|lose-taskmanager|lose-savepoint|lose-savepoint|lose-record|job-crashes")
+	what := d.of("kill|kill|kill|kill|signal|lose-jobmanager|crash-once-saved|crash-jobmanager|lose-taskmanager|lose-savepoint|lose-savepoint|lose-record|job-crashes")
 	when := append(d.oneIn(4, "savepoint|tear-down|soak|soak"), moment{2 + d.IntN(14), d.IntN(2) == 0}.String())
 	return fmt.Sprintf("@%s:%s", when[0], what[0])
 }

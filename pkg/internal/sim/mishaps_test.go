@@ -1,8 +1,10 @@
 package sim
 
 import (
+	"cmp"
 	"maps"
 	"slices"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -23,6 +25,7 @@ var mishaps = map[string]mishap{
 	"lose-jobmanager":  {func(p *player) { p.evict(kube.JobManager) }, true},
 	"lose-taskmanager": {func(p *player) { p.evict(kube.TaskManager) }, true},
 	"crash-jobmanager": {(*player).crashJobManager, true},
+	"crash-once-saved": {(*player).crashOnceSaved, true},
 	"lose-cluster":     {(*player).loseCluster, true},
 	"lose-ha-data":     {(*player).loseHAData, false},
 	"lose-record":      {(*player).loseRecord, false},
@@ -34,10 +37,12 @@ var mishaps = map[string]mishap{
 	"job-finishes": {onJob((*world).exhaustInput), true},
 
 	"others-cancel":       {onJob(func(w *world, _ *jobManager, j *job) { w.cancel(j) }), true},
+	"others-stop":         {onJob(func(w *world, m *jobManager, j *job) { w.takeSavepoint(m, j, &trigger{stop: true}) }), true},
 	"others-suspend":      {(*player).suspendByHand, true},
 	"others-delete":       {(*player).deleteByHand, true},
 	"others-force-delete": {(*player).forceDeleteByHand, true},
 	"others-take-name":    {(*player).takeName, false},
+	"operator-stalls":     {func(p *player) { p.operator.downUntil = time.Now().Add(time.Minute) }, false},
 	"autoscaler-rescales": {func(p *player) { p.rescale() }, false},
 }
 
@@ -73,6 +78,18 @@ func (p *player) crashJobManager() {
 			p.restartContainer(each)
 		}
 	}
+}
+
+// crashOnceSaved ends the JobManager between a stop's savepoint and the end of the job, which HA has then heard of neither.
+func (p *player) crashOnceSaved() {
+	for _, j := range p.workingJobs() {
+		for _, t := range j.triggers {
+			if t.stop && !t.done {
+				p.snapshot(j, final, p.savepointPath(j, cmp.Or(t.directory, j.SavepointDir)))
+			}
+		}
+	}
+	p.crashJobManager()
 }
 
 func (p *player) removeAll(matches func(*object) bool) {

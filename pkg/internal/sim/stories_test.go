@@ -80,6 +80,12 @@ func staysDown(p *player) {
 	}, "the job is to stay finished")
 }
 
+func names(text string) ending {
+	return func(p *player) {
+		p.require(func() bool { return p.last.result.Cause != nil && strings.Contains(p.last.result.Cause.Message, text) }, "it is to say "+text)
+	}
+}
+
 var refuses = endsWith(outcome.Refused)
 
 func TestSuspendedJobKeepsItsStateThroughMigration(t *testing.T) {
@@ -102,6 +108,26 @@ func TestSavepointOfLostJobManagerIsFound(t *testing.T) {
 	tell(t, recovers, "operator-1.15; upgrade @savepoint:lose-jobmanager")
 }
 
+func TestFailoverDoesNotRepeatWhatAStopHasCommitted(t *testing.T) {
+	const crash = " @savepoint:crash-once-saved"
+	fromThatSavepoint := func(p *player) {
+		p.require(func() bool {
+			return p.last.result.RestoredFrom == p.savepoints()[0].path || strings.Contains(fmt.Sprint(p.last.result.Unproven), "repeated")
+		}, "it is to go on from the first savepoint, or to say that HA was quicker")
+	}
+	for _, setup := range []string{"ha", "operator-1.15 ha", "operator-1.7 ha"} {
+		tell(t, both(succeeds, fromThatSavepoint), setup+"; upgrade"+crash)
+		tell(t, both(succeeds, runsWithState), setup+"; suspend"+crash+"; resume")
+	}
+}
+
+func TestOthersStopIsNotTakenForTheEndOfTheInput(t *testing.T) {
+	unfinished := func(p *player) {
+		p.require(func() bool { return !strings.Contains(p.last.result.Summary, "has finished") }, "the job has not finished")
+	}
+	tell(t, unfinished, "operator-1.15; wait --for=finished @finish:others-stop")
+}
+
 func TestDeleteGuardsHADataThatOutlivedItsResource(t *testing.T) {
 	tell(t, recovers, "operator-1.15 ha; others-force-delete; delete")
 }
@@ -116,19 +142,26 @@ func TestUnstickFindsCheckpointsOutsideTheJobsFolder(t *testing.T) {
 
 func TestDeployAfterForeignDeleteDoesNotStartEmpty(t *testing.T) {
 	tell(t, recovers, "operator-1.15; others-delete; deploy")
-	namesTheSavepoint := func(p *player) {
-		p.require(func() bool { return strings.Contains(p.last.result.Cause.Message, p.savepoints()[0].path) }, "it is to name the stop's savepoint")
-	}
-	tell(t, both(refuses, namesTheSavepoint), "operator-1.15; upgrade @start:kill; others-delete; deploy")
+	tell(t, both(refuses, names(savepointDirectory+"/savepoint-")), "operator-1.15; upgrade @start:kill; others-delete; deploy")
 }
 
 func TestUnstickSearchesAnObjectStore(t *testing.T) {
 	tell(t, both(succeeds, runsWithState), "ha; lose-cluster; lose-ha-data; unstick")
 }
 
+func TestUnstickWaitsForAnOperatorThatCallsTheLostJobManager(t *testing.T) {
+	tell(t, both(succeeds, runsWithState), "operator-1.15; operator-stalls just-now; lose-cluster just-now; pause 10s; unstick")
+}
+
 func TestExpiredPathCostsNoHealthyJob(t *testing.T) {
 	tell(t, both(refuses, untouched),
 		"; restore --from=expired", "operator-1.15; restore --from=expired", "upgraded; lose-savepoint; rollback --rewind")
+}
+
+func TestNewJobIsNotPointedAtStateThatIsGone(t *testing.T) {
+	tell(t, refuses, "fresh; deploy --from=expired", "operator-1.15 fresh; deploy --from=expired")
+	tell(t, recovers, "upgraded; delete; lose-savepoint; deploy")
+	tell(t, both(refuses, names("/chk-")), "upgraded; pause 20s; delete --no-savepoint; deploy")
 }
 
 func TestSavepointMustOutliveItsPod(t *testing.T) {

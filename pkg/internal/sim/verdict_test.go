@@ -147,7 +147,13 @@ func (o *oracle) checkPointer(p *process) {
 	if s == nil || s != o.newest() || o.isGivenUp(s) || o.recordLost || len(o.w.workingJobs()) > 0 || o.w.hasHAState() || o.w.exhausted {
 		return
 	}
-	if !bytes.Contains(encode([]any{o.w.recordOf(o.ref), p.result}), []byte(s.path+`"`)) && !strings.Contains(p.result.Summary, s.path) && !o.w.flinkKnows(s) {
+	named := func(s *snapshot) bool {
+		return bytes.Contains(encode([]any{o.w.recordOf(o.ref), p.result}), []byte(s.path+`"`)) || strings.Contains(p.result.Summary, s.path)
+	}
+	asGood := slices.ContainsFunc(o.overtaken, func(other *snapshot) bool {
+		return other != nil && o.w.exists(other) && o.isCurrent(other) && named(other)
+	})
+	if !named(s) && !asGood && !o.w.flinkKnows(s) {
 		o.suspect(nothingLost, "the HA data is gone, and nothing else names %s", s)
 	}
 }

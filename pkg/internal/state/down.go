@@ -164,14 +164,14 @@ func (r resolver) nothingToGoOnFrom(found finding, blind *unknown) error {
 
 // keep ends a job that is not running in a way that leaves its newest state alone.
 func (r resolver) keep(found finding) (Source, error) {
-	source := Source{Stop: record.Discard, State: r.dated(found.State), Unproven: found.unproven}
+	source := Source{Stop: record.Discard, State: r.dated(found.State), Gone: found.gone, Unproven: found.unproven}
 	// The operator recovers only a job that has not ended.
 	haWorks := r.carriesHAData() && r.HA.MayHoldState() && (!r.Flink.Ended || !r.Cancels || r.Phase == Resting)
 	switch {
 	case found.HA && haWorks, r.alive() && found.made && !r.retained() && haWorks && !r.Flink.Savepoint:
 		source = r.throughHAData()
 	case found.HA && found.Path != "":
-		source.HA, source.Unproven = false, "that "+found.Path+" exists: only the HA data points to it"
+		source.HA, source.Unproven = false, existenceOf(found.Path)+"only the HA data points to it"
 		source.Provisional = r.Latest != nil && r.Latest.MayGoOn
 	case found.HA:
 		return Source{}, r.onlyInHAData()

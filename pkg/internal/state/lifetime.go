@@ -21,10 +21,7 @@ func (r resolver) forNewJob() (Source, error) {
 	if r.AllowLoss || r.HA.Checkpoint == 0 && !r.mayHaveLeftState() {
 		return initial, nil
 	}
-	found, err := finding{State: r.lastSavepoint()}, error(nil)
-	if !r.Accounted && r.Latest != nil || r.HA.Checkpoint > 0 {
-		found, err = r.newest()
-	}
+	found, err := r.leftByNamesake(initial.Path)
 	blind, isUnknown := errors.AsType[*unknown](err)
 	if isUnknown {
 		found = finding{State: r.knownWithoutALook(), unproven: "that the job has left no newer state: " + blind.Error()}
@@ -50,6 +47,30 @@ func (r resolver) forNewJob() (Source, error) {
 		refusal = refusal.Then(r.Again + " " + manifest.CommandLine("--from", found.Path))
 	}
 	return Source{}, refusal
+}
+
+// leftByNamesake is the newest state of an earlier job of this name. What its delete put on record is looked at before it
+// is advised: it may have expired, or be older than the last run.
+func (r resolver) leftByNamesake(named string) (finding, error) {
+	last := finding{State: r.lastSavepoint()}
+	switch {
+	case !r.Accounted && r.Latest != nil, r.HA.Checkpoint > 0:
+		return r.newest()
+	case r.Latest == nil, last.Empty(), health.SamePath(last.Path, named):
+		return last, nil
+	}
+	snapshot, err := r.Storage.stat(last.Path)
+	found := last
+	if err == nil && (snapshot == nil || last.Taken.Before(r.Latest.Began)) {
+		found, err = r.newest()
+	}
+	switch _, isUnknown := errors.AsType[*unknown](err); {
+	case isUnknown, err == nil && snapshot != nil && found.Empty():
+		return last, nil
+	case err == nil && found.Empty():
+		return finding{gone: last.Path}, nil
+	}
+	return found, err
 }
 
 func (r resolver) mayHaveLeftState() bool {

@@ -168,4 +168,4 @@ func (e Evidence) newestUnseen(blind *unknown) (finding, error) {
 	return finding{}, blind
 }
 
-func unseen(path string, blind *unknown) string { return "that " + path + " exists: " + blind.Error() }
+func unseen(path string, blind *unknown) string { return existenceOf(path) + blind.Error() }

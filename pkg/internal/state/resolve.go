@@ -65,13 +65,13 @@ func (r resolver) choose() (Source, error) {
 	return r.fromSickJob()
 }
 
-// chosen looks at the state before the job's own goes. Only a failed release's own start needs no look: nothing is given up for it.
+// chosen looks at the state before anything is done for it. Only a failed release's own start needs no look: nothing is given up for it.
 func (r resolver) chosen() (Source, error) {
 	source := Source{Stop: record.Discard, State: r.dated(*r.Chosen)}
 	if r.Phase == Absent {
 		source.Stop = record.AlreadyStopped
 	}
-	if source.Empty() || r.Phase == Absent || r.undoesIdleRelease(source.Path) {
+	if source.Empty() || r.undoesIdleRelease(source.Path) {
 		return source, nil
 	}
 	snapshot, err := r.Storage.stat(source.Path)
@@ -175,7 +175,11 @@ func (r resolver) onlyInHAData() error {
 }
 
 func (e Evidence) missing(path string) *outcome.Error {
-	return outcome.Refused.Errorf(outcome.StateUnreadable, "there is no complete savepoint or checkpoint at %s", path).Then(e.Ref.Command("history"))
+	refusal := outcome.Refused.Errorf(outcome.StateUnreadable, "there is no complete savepoint or checkpoint at %s", path)
+	if e.Latest == nil {
+		return refusal
+	}
+	return refusal.Then(e.Ref.Command("history"))
 }
 
 func lossf(format string, args ...any) *outcome.Error {

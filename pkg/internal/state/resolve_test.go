@@ -11,6 +11,7 @@ import (
 	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/inspector"
 	"kubectl-flink/pkg/internal/manifest"
+	"kubectl-flink/pkg/internal/outcome"
 	"kubectl-flink/pkg/internal/record"
 )
 
@@ -69,6 +70,8 @@ func TestResolve(t *testing.T) {
 		"nor does its HA data help":                {when(lastState, withHA, restarting, checkpointsOnPod, notRetained), "StateLoss", 0},
 		"a live job's newest checkpoint":           {when(from(checkpoint)), "StateLoss", 1},
 		"unless it keeps enough of them":           {when(from(checkpoint), keepingThree), "discard chk-7", 1},
+
+		"a new job's chosen state is seen": {when(absent, from(older), holding()), "StateUnreadable", 1},
 
 		"a failed stop takes consent":      {when(afterFailedStop), "StateLoss", 0},
 		"and then its newest state":        {when(afterFailedStop, accepted, holding(later)), "discard chk-9", 1},
@@ -204,5 +207,22 @@ func TestDroppedStateIsNamed(t *testing.T) {
 		if got := Dropped(skipped, inspector.Description{Operators: operators}); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
+	}
+}
+
+func TestDeployAdvisesOnlyStateThatIsLeft(t *testing.T) {
+	for want, files := range map[string][]string{saved: {checkpoint, saved}, checkpoint: {checkpoint}} {
+		w := newWorld(absent, holding(files...))
+		w.Accounted, w.Savepoints, w.Again = true, []record.Savepoint{{Path: saved, Time: at(saved).Taken}}, "deploy"
+		if _, err := w.resolve(); err == nil || !slices.Equal(outcome.Of(err).Next, []string{"deploy --from " + want}) {
+			t.Errorf("with %v: got %v, want the advice %s", files, err, want)
+		}
+	}
+}
+
+func TestRepairSaysWhatIsGone(t *testing.T) {
+	source, err := newWorld(unreadable, repair, holding(older)).resolve()
+	if fate := source.Fate(now); err != nil || !strings.HasPrefix(fate, begun+" is gone, so the job goes back to "+older) {
+		t.Errorf("got %q, %v", fate, err)
 	}
 }

@@ -14,6 +14,8 @@ import (
 // clockSlack covers the difference between the JobManager's clock and the store's.
 const clockSlack = time.Minute
 
+const nothingRepeated = "that no output was repeated when the JobManager was lost during the stop: "
+
 // Final reports whether Flink's own word settles a provisional source, with no look at the storage.
 func (e Evidence) Final() bool {
 	return e.Flink.Knows && e.Flink.Ended && e.Flink.Current && (e.Flink.Stopped || !e.Flink.Savepoint && (e.Flink.Made && e.retained() || e.Latest.Witnessed && !e.Flink.Made))
@@ -56,7 +58,10 @@ func Settle(e Evidence, planned Source) (Source, error) {
 	case err != nil && !isUnknown:
 		return Source{}, err
 	case len(snapshots) > 0:
-		settled.State = stateOf(slices.MaxFunc(snapshots, func(a, b inspector.Snapshot) int { return cmp.Compare(a.Checkpoint, b.Checkpoint) }))
+		settled.State = stateOf(slices.MaxFunc(snapshots, byNumber))
+		if planned.Cut && planned.Path != "" && settled.Checkpoint > planned.Checkpoint {
+			settled.Unproven = nothingRepeated + "HA ran the job again before it could be ended"
+		}
 		return settled, nil
 	case isUnknown && !planned.Cut && (planned.Path != "" || atStart && !planned.HA):
 		if ahead := e.inHAData(planned.State); ahead.Checkpoint > planned.Checkpoint && ahead.Path != "" {
@@ -76,7 +81,29 @@ func Settle(e Evidence, planned Source) (Source, error) {
 	return Source{}, failure
 }
 
+func byNumber(a, b inspector.Snapshot) int {
+	return cmp.Or(cmp.Compare(a.Checkpoint, b.Checkpoint), a.Taken.Compare(b.Taken))
+}
+
 // AfterLoss is the source of a job that was lost during its stop. Reached is the newest state that it was seen to have.
 func AfterLoss(reached record.State) Source {
 	return Source{Stop: record.Discard, State: record.State{Checkpoint: reached.Checkpoint, Taken: reached.Taken}, Provisional: true, Cut: true}
+}
+
+// AfterFailover is the source of a job with HA whose JobManager was lost during a stop with a savepoint. If that savepoint is
+// complete, its output may be committed, yet HA knows only the checkpoint before and would repeat it. The source is empty where
+// HA is to carry on. It may return a *Need.
+func AfterFailover(e Evidence) (Source, error) {
+	snapshots, err := e.ownSnapshots()
+	if blind, is := errors.AsType[*unknown](err); is {
+		return Source{Unproven: nothingRepeated + blind.Error()}, nil
+	}
+	if err != nil || len(snapshots) == 0 {
+		return Source{}, err
+	}
+	newest := slices.MaxFunc(snapshots, byTime)
+	if !newest.Stopped || newest.Checkpoint < e.HA.Checkpoint || isStart(stateOf(newest), e.Latest.From) {
+		return Source{}, nil
+	}
+	return Source{Stop: record.Discard, State: stateOf(newest), Provisional: true, Cut: true}, nil
 }

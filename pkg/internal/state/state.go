@@ -58,6 +58,8 @@ type Source struct {
 
 	// Redone is how much work is done again because the state is not the newest, where that is known.
 	Redone time.Duration
+	// Gone is a newer state that is no longer in storage.
+	Gone string
 	// Unproven says what had to be taken on trust, since the storage could not be inspected.
 	Unproven string
 }

@@ -35,7 +35,10 @@ type revision struct {
 }
 
 func historyOf(r *record.Record) history {
-	h := history{Ref: r.Ref, Driver: r.Driver, Deleted: r.Deleted, Revisions: []revision{}, Savepoints: orEmpty(r.Savepoints)}
+	h := history{Ref: r.Ref, Driver: r.Driver, Revisions: []revision{}, Savepoints: orEmpty(r.Savepoints)}
+	if r.StandsDeleted() {
+		h.Deleted = r.Deleted
+	}
 	for _, stored := range r.Revisions {
 		shown := revision{
 			Number: stored.Number, Time: stored.Time, Verb: stored.Verb, By: stored.By,

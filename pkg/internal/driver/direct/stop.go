@@ -61,8 +61,11 @@ func stopped(ctx context.Context, w *driver.Work, left record.State) (driver.Pro
 	if err := commit(ctx, w, next); err != nil {
 		return driver.Progress{}, err
 	}
-	if left.HA {
+	switch {
+	case left.HA:
 		return driver.Done("the newest checkpoint stays in the HA data"), nil
+	case w.Op.Stop == record.Discard && !left.Empty():
+		return driver.Done("canceled"), nil
 	}
 	return driver.Done("%s", cmp.Or(left.Path, "no state kept")), nil
 }

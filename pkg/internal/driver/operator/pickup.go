@@ -52,17 +52,32 @@ func (d *Driver) awaitOperator(ctx context.Context, w *driver.Work, s status, wh
 	}
 	if w.Due("operator", nudgeEvery) {
 		installations, _ := Find(ctx, d.client) // Without the right to look, silence is all there is to go by.
-		if !slices.ContainsFunc(installations, func(i Installation) bool { return i.Restarting(w.Now) }) {
+		restarting := slices.ContainsFunc(installations, func(i Installation) bool { return i.Restarting(w.Now) })
+		if !restarting && (!callsLostJobManager(w, s) || noneIsReady(installations)) {
 			return driver.Progress{}, outcome.Failed.With(unattended(w, s, installations))
 		}
 	}
+	if callsLostJobManager(w, s) {
+		return driver.Awaiting("the operator to notice that the JobManager is gone"), nil
+	}
 	return driver.Awaiting("the operator to restart"), nil
+}
+
+// callsLostJobManager reports whether the operator may be held up in a pass. Some of its calls to Flink have no timeout,
+// so one to a JobManager that has just gone is retried for minutes.
+func callsLostJobManager(w *driver.Work, s status) bool {
+	gone := w.Cluster.JobManagerDeployment() == nil || !w.Flink.Answered && !w.Flink.Closed()
+	return s.jobManager == "READY" && gone
+}
+
+func noneIsReady(installations []Installation) bool {
+	return len(installations) > 0 && !slices.ContainsFunc(installations, func(i Installation) bool { return i.Ready > 0 })
 }
 
 func unattended(w *driver.Work, s status, installations []Installation) *outcome.Cause {
 	reason := "it may be down, or overloaded"
 	switch {
-	case len(installations) > 0 && !slices.ContainsFunc(installations, func(i Installation) bool { return i.Ready > 0 }):
+	case noneIsReady(installations):
 		reason = installations[0].String() + " has no ready pod"
 	case !s.watched():
 		reason = "none has ever seen this resource, so namespace " + w.Ref.Namespace + " may not be among those that it watches"

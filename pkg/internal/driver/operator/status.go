@@ -145,6 +145,7 @@ func (s status) tuned() bool {
 func (s status) control() health.Control {
 	return health.Control{
 		Applied: s.applied(), Started: s.reconciled != nil, Stopped: s.stopped(), State: s.state(),
+		Resuming: s.reconciled != nil && s.reconciled.IsSuspended() && !s.resource.IsSuspended(),
 		Restored: s.reconciled != nil && s.reconciled.UpgradeMode().Stateful(), Restarted: s.restarted,
 		Ready: s.jobManager == "READY", Ran: s.stable && !s.reconciled.IsSuspended(), Sequenced: !s.resource.HasJob(),
 		Tuned: s.tuned(), JobID: s.jobID, JobState: s.jobState, Problem: s.problem(),

@@ -23,6 +23,12 @@ func (d *Driver) Stop(ctx context.Context, w *driver.Work) (driver.Progress, err
 	if !op.To.HasJob() {
 		return driver.Done("no job to stop"), nil
 	}
+	// The operator is still waiting for the old JobManager, and the next would meanwhile run the job again.
+	if op.Cut && !w.Control.Stopped {
+		if err := d.TearDown(ctx, w); err != nil {
+			return driver.Progress{}, err
+		}
+	}
 	if op.Pin.Removing || w.Resource == nil {
 		return d.stopByDeleting(ctx, w)
 	}
