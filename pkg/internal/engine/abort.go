@@ -118,7 +118,10 @@ func (t *task) giveUp(ctx context.Context, failure *outcome.Error) {
 	}
 	if revision := t.Record.Current(); revision != nil && (op.Revision != 0 || op.Action == record.Prove && !revision.Proven()) {
 		t.noteRun(revision)
-		revision.Outcome, revision.Cause = outcome.Failed, &failure.Cause
+		// That cause keeps the state from being tried again.
+		if !revision.CouldNotRead() {
+			revision.Outcome, revision.Cause = outcome.Failed, &failure.Cause
+		}
 	}
 	switch leftDown := t.Resource == nil || t.Control.Stopped && !op.To.IsSuspended(); {
 	case op.Action == record.Create && t.Resource == nil:

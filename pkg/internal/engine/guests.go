@@ -44,8 +44,9 @@ func (t *task) guests(ctx context.Context) (guests []*health.Observation, strang
 func (t *task) forGuests() *Engine {
 	e := t.with(func(o *Options) {
 		o.Driver, o.From, o.Strategy, o.Rewind, o.RollbackOnFailure = "", "", plan.Guarded, false, false
-		// A repair takes the newest state that is left, and has no flag for that.
-		o.FromCheckpoint = o.FromCheckpoint || t.verb == record.Unstick
+		if t.verb == record.Unstick {
+			o.FromCheckpoint, o.WhatIsLeft = true, true
+		}
 	})
 	e.reporter, e.visiting = consented{e.reporter}, true
 	return e
@@ -87,7 +88,7 @@ func (t *task) checkGuests(ctx context.Context) error {
 			return err
 		}
 		if t.verb == record.Unstick && trial.planned != nil && trial.planned.Op.State.Path != "" {
-			t.warn("session job %s goes on from %s", guest.Ref.Name, health.Describe(trial.planned.Op.State, t.Now))
+			t.warn("session job %s: %s", guest.Ref.Name, trial.planned.Summary)
 		}
 	}
 	return nil

@@ -26,4 +26,6 @@ type Choices struct {
 	Rewind bool
 	// IgnoreOwner writes to what Argo CD or Flux manage. ForceConflicts overwrites fields that others have set.
 	IgnoreOwner, ForceConflicts bool
+	// WhatIsLeft accepts an older state where the newest is gone. It has no flag: unstick asks.
+	WhatIsLeft bool
 }

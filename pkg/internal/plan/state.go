@@ -10,7 +10,7 @@ func (p *planner) resolve() (state.Source, error) {
 	op := p.Op
 	intent := state.Intent{
 		From: op.From, To: op.To, Moves: op.Action == record.Move, Chosen: p.State, Again: p.Again, Edits: !p.FromFile,
-		FromCheckpoint: p.FromCheckpoint || p.Newest, AllowLoss: p.AllowStateLoss,
+		FromCheckpoint: p.FromCheckpoint || p.Newest, WhatIsLeft: p.WhatIsLeft, AllowLoss: p.AllowStateLoss,
 	}
 	switch {
 	case op.Action == record.Remove:

@@ -167,6 +167,11 @@ func (r *Record) LastProven() *Revision {
 	return nil
 }
 
+// CouldNotRead reports whether a revision has failed because Flink could not load its state.
+func (r *Revision) CouldNotRead() bool {
+	return r.Outcome == outcome.Failed && r.Cause != nil && r.Cause.Code == outcome.StateUnreadable
+}
+
 // StandsDeleted reports whether the job was deleted, and nothing of its name has been started since.
 func (r *Record) StandsDeleted() bool {
 	current := r.Current()

@@ -59,7 +59,8 @@ type oracle struct {
 	stateless, finished bool
 	// blind means that the record is lost and nothing else tells of the job, so that nothing can be asked of the plugin.
 	recordLost, blind bool
-	// startUnseen means that a command ended while the operator was starting the job, so that only the resource tells its id.
+	// startUnseen means that a command ended while the operator was starting the job, so that only the resource tells its id,
+	// and only the cluster what defaults it has.
 	startUnseen bool
 }
 
@@ -205,7 +206,7 @@ func (o *oracle) missed(j *job, path string) {
 		if o.struckAt.IsZero() {
 			o.complain(looksFirst, "%s is to start from HA data that is gone", j.Version)
 		}
-	case before != nil && before != t && !before.cutOff && t.from != path && !o.recordLost:
+	case before != nil && before != t && !before.cutOff && t.from != path && !o.recordLost && (!t.rewind || !o.w.podsForbidden):
 		o.complain(looksFirst, "%s is tried again", path)
 	case o.lostIn[path] == t:
 	case t.hadJob:
@@ -266,8 +267,9 @@ func (o *oracle) suspect(broken rule, format string, args ...any) {
 // A job that restarts and retains no checkpoint cannot be ended without losing it, and must get well by itself.
 func (o *oracle) owesRescue() bool {
 	hostage := slices.ContainsFunc(o.w.allJobs(), func(j *job) bool {
-		return !j.state.Ended() && j.Retention != retainOnCancellation && j.owned != nil && j.owned == o.newest()
+		return !j.state.Ended() && j.Retention != retainOnCancellation && j.owned != nil && o.isCurrent(j.owned)
 	})
-	nameless := o.startUnseen && o.w.get(kube.ResourceOf(o.ref.Kind).Resource, o.ref.Name) == nil
+	nameless := o.startUnseen && (o.w.get(kube.ResourceOf(o.ref.Kind).Resource, o.ref.Name) == nil ||
+		len(o.w.operator.defaults) > 0 && !slices.ContainsFunc(o.w.objects, func(each *object) bool { return each.resource == deployments }))
 	return !hostage && !nameless && len(o.w.workingJobs()) == 0 && o.newest() != nil && !o.w.podsForbidden && !o.recordLost && !o.w.exhausted && !o.allows("")
 }

@@ -174,6 +174,18 @@ func TestVanishedSavepointIsNeitherCalledSafeNorTriedAgain(t *testing.T) {
 		"upgraded; upgrade @tear-down:lose-savepoint; restart", "operator-1.15 upgraded; upgrade @tear-down:lose-savepoint; restart")
 }
 
+func TestNoJobIsLeftWithoutAWayOn(t *testing.T) {
+	tell(t, recovers,
+		"session upgraded; upgrade; lose-cluster; lose-savepoint",
+		"operator-1.15 ha; upgrade hangs; restart; lose-cluster just-now; upgrade",
+		"operator-1.7 session; job-crashes; others-suspend; upgrade --from-checkpoint",
+		"operator-1.15 upgraded; upgrade @tear-down:lose-savepoint; others-suspend")
+}
+
+func TestUnseenDefaultsMayHaveGivenAJobState(t *testing.T) {
+	tell(t, refuses, "operator-1.15 no-mode in-defaults; lose-record; lose-cluster; restart")
+}
+
 func TestStopSparesTheCheckpointThatItChose(t *testing.T) {
 	// A refusal is sound too, where no stop can spare it.
 	tell(t, func(*player) {}, "delete-on-cancellation; job-crashes; upgrade --from-checkpoint",

@@ -111,7 +111,7 @@ func (o *oracle) judge(p *process) {
 	asksAgain := !untouched && (t.changes || t.givesUp || t.verb == "suspend" || t.verb == "delete")
 	o.finished = o.finished || t.sawFinish && !t.cutOff && !asksAgain
 	if t.wroteSpec {
-		o.startUnseen = p.step == record.StepStart && !p.succeeded()
+		o.startUnseen = p.step == record.StepStart && !p.succeeded() || p.step == "verify" && t.cutOff
 	}
 	o.recordLost = o.recordLost || t.purge && !untouched
 }
@@ -168,7 +168,8 @@ func (w *world) flinkKnows(s *snapshot) bool {
 func (o *oracle) checkSuccess(p *process) {
 	t, w := o.turn, o.w
 	working := first(w.workingJobs(), func(*job) bool { return true })
-	if l := t.rewoundLaunch; l != nil && (l.shared || working == nil || o.launches[working.Launch] != l) && t.acted && !o.allows("") &&
+	admitted := strings.Contains(strings.Join(p.result.Unproven, "\n"), "output was repeated")
+	if l := t.rewoundLaunch; l != nil && !admitted && (l.shared || working == nil || o.launches[working.Launch] != l) && t.acted && !o.allows("") &&
 		!descends(o.head, t.leftBehind.path) && p.result.Savepoint != t.leftBehind.path {
 		o.complain(keptPromise, "%s succeeds, though %s", p.name, t.rewound)
 	}

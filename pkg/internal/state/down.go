@@ -114,7 +114,7 @@ func (r resolver) fromSickJob() (Source, error) {
 	switch {
 	case err != nil && !isUnknown:
 		return Source{}, err
-	case !isUnknown && (found.whole || (r.FromCheckpoint || recovers) && !found.Empty() && found.gone == ""):
+	case !isUnknown && (found.whole || (r.FromCheckpoint || recovers) && !found.Empty() && (found.gone == "" || r.WhatIsLeft)):
 		return r.keep(found)
 	case r.AllowLoss:
 		return nothing, nil

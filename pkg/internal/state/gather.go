@@ -152,7 +152,7 @@ func latestRun(o *health.Observation) *RunRecord {
 			run.From, run.Began, cluster = revision.State, revision.Began, revision.ClusterUID
 			run.Proven = o.Record.RunProven() || revision.Verb == record.Found && o.Control.Ran
 			run.Failed = revision.Outcome == outcome.Failed
-			run.Unreadable = run.Failed && revision.Cause != nil && revision.Cause.Code == outcome.StateUnreadable
+			run.Unreadable = failedToLoad(o.Record, run.From)
 		case o.Resource == nil:
 			run.From, run.Proven = revision.State, true
 		}
@@ -179,6 +179,16 @@ func latestRun(o *health.Observation) *RunRecord {
 	run.MayGoOn = !run.Idle && !o.JobState().Ended() && (o.Flink.Job != nil || unheard)
 	run.locate(o)
 	return run
+}
+
+// failedToLoad reports whether the last try to start the job, whatever revisions it has had at rest since, could not read this state.
+func failedToLoad(history *record.Record, from record.State) bool {
+	for _, revision := range slices.Backward(history.Revisions) {
+		if revision.CouldNotRead() || revision.Manifest == nil || !revision.Manifest.IsSuspended() {
+			return revision.CouldNotRead() && health.SamePath(revision.State.Path, from.Path)
+		}
+	}
+	return false
 }
 
 // mayHaveForgotten reports whether empty statistics say nothing. The adaptive scheduler has none while it waits for slots, or if it ends so.

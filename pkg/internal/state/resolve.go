@@ -123,6 +123,8 @@ func (r resolver) hasState() bool {
 	}
 	// Without Flink's word, a place for checkpoints is the only sign of those that the job's code turns on.
 	mayCheckpoint := r.Settings.Get(flinkconf.CheckpointInterval) != "" || !r.Flink.Knows && r.Settings.Get(flinkconf.CheckpointDir) != ""
+	// Nobody has seen what defaults a job ran with whose cluster went before any command met it.
+	mayCheckpoint = mayCheckpoint || r.Phase == Sick && !r.AllSettings && r.Latest.Began.IsZero()
 	return from.Stateful() || to.Stateful() || mayCheckpoint || !r.Left.Empty() || r.Flink.Made || !r.Flink.Newest.Empty() || r.HA.Checkpoint > 0
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"kubectl-flink/pkg/internal/health"
 	"kubectl-flink/pkg/internal/inspector"
 	"kubectl-flink/pkg/internal/outcome"
 	"kubectl-flink/pkg/internal/record"
@@ -59,7 +60,7 @@ func Settle(e Evidence, planned Source) (Source, error) {
 		return Source{}, err
 	case len(snapshots) > 0:
 		settled.State = stateOf(slices.MaxFunc(snapshots, byNumber))
-		if planned.Cut && planned.Path != "" && settled.Checkpoint > planned.Checkpoint {
+		if planned.Cut && planned.Path != "" && !health.SamePath(settled.Path, planned.Path) {
 			settled.Unproven = nothingRepeated + "HA ran the job again before it could be ended"
 		}
 		return settled, nil

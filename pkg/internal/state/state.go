@@ -40,6 +40,8 @@ type Intent struct {
 	Chosen *record.State
 	// FromCheckpoint accepts the newest state of a job that cannot take a savepoint, and AllowLoss none at all.
 	FromCheckpoint, AllowLoss bool
+	// WhatIsLeft accepts an older state where the newest is gone.
+	WhatIsLeft bool
 	// Again is the user's command line, where a flag can be added to it.
 	Again string
 	// Edits means that To is the live manifest with changes, and does not come from a file.

@@ -39,7 +39,7 @@ func (d *Driver) Stop(ctx context.Context, w *driver.Work) (driver.Progress, err
 		return driver.Done("stopped already"), nil
 	case redeploys(op) && !canRedeploy(s, op):
 		return d.stopByDeleting(ctx, w)
-	case op.Stop == record.KeepLastState && !op.State.HA && s.before110 && !w.Resource.IsSuspended():
+	case op.Stop == record.KeepLastState && !op.State.HA && s.before110 && !w.Control.Stopped:
 		return cancelToCheckpoint(ctx, w)
 	case redeploys(op) && op.Trigger.ID == "":
 		op.Trigger.ID = strconv.FormatInt(w.Now.UnixMilli(), 10)
@@ -160,6 +160,10 @@ func tooSick(w *driver.Work) error {
 	job := w.Flink.Job
 	if w.Held("job not running", w.Op.Stop == record.WithSavepoint && job != nil && job.State != flinkrest.Running && !job.State.Ended(), retryLimit) {
 		return outcome.Failed.Errorf(outcome.SavepointFailed, "no savepoint can be taken, since the job is %s", job.State)
+	}
+	gone := w.Resource.IsApplication() && w.Unseen == nil && w.Cluster.JobManagerDeployment() == nil && !w.Control.Stopped && !w.Control.Resuming
+	if w.Held("cluster gone", w.Op.Stop == record.WithSavepoint && gone, retryLimit) {
+		return outcome.Failed.Errorf(outcome.SavepointFailed, "no savepoint can be taken, since the JobManager is gone").Then(w.Ref.Command("unstick"))
 	}
 	return nil
 }
