@@ -103,8 +103,9 @@ func freshProblem(w *driver.Work, s status) *outcome.Cause {
 	})
 	fresh := s.failure != "" && digestOf(s.failure) != before.Error || repeated
 	// While a sick job is being stopped, the operator goes on reporting its sickness.
-	aboutOldJob := w.Op.Step == record.StepStop && w.Op.Stop != record.WithSavepoint &&
-		problem.Code != outcome.InvalidSpec && problem.Code != outcome.ManualRestoreRequired
+	// That includes state that it cannot find, unless our spec asks it to.
+	aboutOurSpec := problem.Code == outcome.InvalidSpec || problem.Code == outcome.ManualRestoreRequired && w.Op.Stop != record.Discard
+	aboutOldJob := w.Op.Step == record.StepStop && w.Op.Stop != record.WithSavepoint && !aboutOurSpec
 	if !fresh || aboutOldJob {
 		return nil
 	}
