@@ -116,6 +116,27 @@ func TestStateOutlivesTheJobManagerOfItsStop(t *testing.T) {
 	}
 }
 
+// HA knows only the checkpoint before a stop's savepoint, and would have the job repeat what that has committed.
+func TestStateIsNotRewoundByAFailoverAfterItsSavepoint(t *testing.T) {
+	stateOnly(t)
+	t.Parallel()
+	for _, d := range []driver{operator, direct} {
+		t.Run(string(d), func(t *testing.T) {
+			s := inParallel(t, d)
+			m := s.highlyAvailable(s.ledger())
+			job := s.running(m.withArgs("--slow-close", "10"))
+			job.hasCheckpointed()
+			closing := s.logs.watchFor("LEDGER stop=")
+			upgrade := s.upgrade(m.nextRelease(), "--rehearse=false")
+			s.await("the savepoint to be complete", closing)
+			s.killProcesses("jobmanager")
+			upgrade.exits(0).saying("after its savepoint was complete")
+			job.carriedOver()
+			s.equal("the image", s.runningImage(), m.nextRelease().image())
+		})
+	}
+}
+
 func TestStateInHAData(t *testing.T) {
 	stateOnly(t)
 	s := inParallel(t, direct)
