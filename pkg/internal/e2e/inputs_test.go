@@ -98,7 +98,7 @@ func TestLongInputsGoBack(t *testing.T) {
 	s := inParallel(t, operator)
 	job, m := badConfigMap(s), s.ledger().withInputs()
 	running := func(want string) {
-		s.equal("the job's variable", s.kubectl("exec", "deployment/ledger", "--", "printenv", "LIMIT"), want)
+		s.equal("the job's variable", s.kubectl("exec", "deployment/ledger", "--", "bash", "-c", "echo $LIMIT"), want)
 	}
 	s.step("a change of only the inputs", func() {
 		s.deployAll(version("3", m)).succeeds()
