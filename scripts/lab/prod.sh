@@ -1,7 +1,8 @@
 # shellcheck shell=bash
 # Builds lab.local/flink:prod and :prod-b: the lab's Flink with what a job in production has besides.
+# :prod-py adds PyFlink, without Beam, and so without Python functions.
 
-PROD_FLINK=1.20.0 PROD_IMAGE=$CACHE/images/flink-prod.tar
+PROD_FLINK=1.20.0 PROD_IMAGE=$CACHE/images/flink-prod.tar PYTHON_IMAGE=$CACHE/images/flink-prod-py.tar
 
 prod_image() {
 	flink_image "$PROD_FLINK"
@@ -20,6 +21,15 @@ job_jar() (
 	jar --create --no-compress --file "$1" --main-class "$2" .
 )
 
+# too_new_jar FILE CLASS_PATH: the SQL runner, marked as compiled for a Java that does not exist yet.
+too_new_jar() (
+	classes=$(mktemp -d)
+	trap 'rm -rf "$classes"' EXIT
+	javac --release 11 -nowarn -proc:none -cp "$2" -d "$classes" "$HERE/prod/SqlRunner.java"
+	printf '\x63' | dd of="$classes/SqlRunner.class" bs=1 seek=7 conv=notrunc status=none
+	jar --create --file "$1" --main-class SqlRunner -C "$classes" .
+)
+
 build_prod() {
 	local root=$CACHE/layers/flink-prod training=$CACHE/layers/training-prod
 	local home=$root/opt/flink
@@ -35,6 +45,7 @@ build_prod() {
 	job_jar "$home/usrlib/orders.jar" Orders "$home/lib/*" "$CACHE"/prod-jars/{flink-connector-kafka,kafka-clients,jackson,guava,failureaccess}-*.jar
 	job_jar "$home/examples/heavy.jar" Heavy "$home/lib/*"
 	job_jar "$home/examples/sql-runner.jar" SqlRunner "$home/lib/*"
+	too_new_jar "$home/examples/too-new.jar" "$home/lib/*"
 
 	# The class-data archives only fit the class path that made them, and lib/ has grown.
 	rm "$root"/opt/quick-java/*.jsa
@@ -43,8 +54,34 @@ build_prod() {
 	unshare --net --mount --uts --pid --mount-proc --kill-child bash "$HERE/image/train.sh" "$BASE" "$root" "$training"
 
 	chown -R 9999:9999 "$home"
-	"$HERE/mkimage.py" "$PROD_IMAGE" lab.local/flink:prod,lab.local/flink:prod-b '{
+	pack_prod "$PROD_IMAGE" lab.local/flink:prod,lab.local/flink:prod-b "$root"
+}
+
+# pack_prod FILE TAGS LAYER...
+pack_prod() {
+	"$HERE/mkimage.py" "$1" "$2" '{
 		"Entrypoint": ["/docker-entrypoint.sh"], "WorkingDir": "/opt/flink", "User": "9999:9999",
-		"Env": ["PATH=/opt/flink/bin:/opt/java/bin:/usr/bin", "JAVA_HOME=/opt/quick-java", "FLINK_HOME=/opt/flink",
-			"AWS_EC2_METADATA_DISABLED=true"]}' "$BASE" "$root"
+		"Env": ["PATH=/opt/flink/bin:/opt/java/bin:/opt/python/bin:/usr/bin", "JAVA_HOME=/opt/quick-java", "FLINK_HOME=/opt/flink",
+			"AWS_EC2_METADATA_DISABLED=true"]}' "$BASE" "${@:3}"
+}
+
+python_image() {
+	prod_image
+	conda "$CACHE/python" python=3.11 py4j=0.10.9.7 cloudpickle python-dateutil pytz ruamel.yaml setuptools=69
+	cached "$PYTHON_IMAGE" "$(fingerprint "$PROD_IMAGE.key" "$CACHE/python.key")" build_python
+}
+
+build_python() {
+	local root=$CACHE/layers/python package=$CACHE/flink-$PROD_FLINK file
+	rm -rf "$root"
+	mkdir -p "$root"/opt/{python,flink/opt,flink/examples}
+	cp -a "$CACHE"/python/{bin,lib} "$root/opt/python/"
+	cp -r "$package"/lib/python3.11/site-packages/pyflink "$root/opt/python/lib/python3.11/site-packages/"
+	cp "$package"/pyflink/opt/flink-python-*.jar "$root/opt/flink/opt/"
+	cp "$HERE/prod/sql_runner.py" "$root/opt/flink/examples/"
+	for file in $(libraries "$CACHE/python/bin/python3.11" "$CACHE"/python/lib/python3.11/lib-dynload/*.so); do
+		[ -e "$BASE$file" ] || install -D "$(realpath "$file")" "$root/usr${file#/usr}"
+	done
+	chown -R 9999:9999 "$root/opt/flink"
+	pack_prod "$PYTHON_IMAGE" lab.local/flink:prod-py "$CACHE/layers/flink-prod" "$root"
 }

@@ -64,16 +64,26 @@ start_kafka() {
 		-Dorg.slf4j.simpleLogger.showDateTime=true kafka.Kafka kafka.properties
 }
 
+# import_image FILE: gives the node an image, unless it has this build of it.
+import_image() {
+	local mark=$RUN/${1##*/}.imported
+	if cmp -s "$1.key" "$mark"; then return; fi
+	inside ctr -n k8s.io images import "$1" >/dev/null
+	cp "$1.key" "$mark"
+}
+
+pyflink() {
+	python_image
+	import_image "$PYTHON_IMAGE"
+}
+
 services() {
 	install_services
 	prod_image
 	cd "$RUN" || exit
 	listening "$S3_PORT" || start_s3
 	listening "$KAFKA_PORT" || start_kafka
-	if ! cmp -s "$PROD_IMAGE.key" prod.imported; then
-		inside ctr -n k8s.io images import "$PROD_IMAGE" >/dev/null
-		cp "$PROD_IMAGE.key" prod.imported
-	fi
+	import_image "$PROD_IMAGE"
 	await_service s3 listening "$S3_PORT"
 	await_service s3 s3 mkdir :s3:state
 	await_service kafka listening "$KAFKA_PORT"

@@ -1,3 +1,5 @@
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
@@ -11,9 +13,11 @@ import org.apache.flink.connector.kafka.sink.KafkaRecordSerializationSchema;
 import org.apache.flink.connector.kafka.sink.KafkaSink;
 import org.apache.flink.connector.kafka.source.KafkaSource;
 import org.apache.flink.connector.kafka.source.enumerator.initializer.OffsetsInitializer;
+import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.datastream.SingleOutputStreamOperator;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.streaming.api.functions.KeyedProcessFunction;
+import org.apache.flink.streaming.api.functions.sink.v2.DiscardingSink;
 import org.apache.flink.util.Collector;
 
 /**
@@ -21,28 +25,68 @@ import org.apache.flink.util.Collector;
  * "number count" to the topic --out exactly once. For the input 0..N, each n comes out with n/10+1.
  * Jobs with the same --out share a transactional id, and fence each other.
  *
- * <p>Faults: --uid NAME, --max-parallelism N and --state-as-text (older state can't be restored),
- * --state-name NAME (the counts silently start again), --drop-all, --sleep-ms N (for each record),
- * --brokers ADDRESS and --sink-brokers ADDRESS.
+ * <p>Other arguments make bad releases, and sound ones that are hard to rehearse. docs/testing.md lists them.
  */
 public class Orders {
     public static void main(String[] argv) throws Exception {
         List<String> args = Arrays.asList(argv);
+        try {
+            run(args);
+        } catch (Throwable failure) {
+            if (!args.contains("--catch-all")) {
+                throw failure;
+            }
+        }
+        if (args.contains("--exit")) {
+            System.exit(0);
+        }
+    }
+
+    private static void run(List<String> args) throws Exception {
+        Thread.sleep(1000 * Long.parseLong(option(args, "--slow-main", "0")));
+        if (args.contains("--fail-in-main")) {
+            throw new IllegalArgumentException("orders: asked to fail in main");
+        }
+        if (args.contains("--read")) {
+            Files.readString(Path.of(option(args, "--read", "")));
+        }
+        if (args.contains("--no-job")) {
+            return;
+        }
+        StreamExecutionEnvironment env = args.contains("--local")
+                ? StreamExecutionEnvironment.createLocalEnvironment(1)
+                : StreamExecutionEnvironment.getExecutionEnvironment();
+        build(env, args);
+        if (args.contains("--await")) {
+            env.executeAsync("orders").getJobExecutionResult().get();
+        } else {
+            env.execute("orders");
+        }
+    }
+
+    private static void build(StreamExecutionEnvironment env, List<String> args) {
         String brokers = option(args, "--brokers", "10.77.0.1:9092");
         String out = option(args, "--out", "out");
-
-        StreamExecutionEnvironment env = StreamExecutionEnvironment.getExecutionEnvironment();
-        SingleOutputStreamOperator<String> counted = env
+        DataStream<String> numbers = env
                 .fromSource(source(brokers, option(args, "--in", "in"), out), WatermarkStrategy.noWatermarks(), "orders")
-                .uid("source")
+                .uid("source");
+        if (args.contains("--trim")) {
+            numbers = numbers.map(String::trim).uid("trim").name("trim");
+        }
+        SingleOutputStreamOperator<String> counted = numbers
                 .keyBy(n -> Long.parseLong(n) % 10, Types.LONG)
                 .process(new Count(args))
                 .uid(option(args, "--uid", "count")).name("count");
         if (args.contains("--max-parallelism")) {
             counted.setMaxParallelism(Integer.parseInt(option(args, "--max-parallelism", "")));
         }
+        if (args.contains("--slot-group")) {
+            counted.slotSharingGroup("counting");
+        }
         counted.sinkTo(sink(option(args, "--sink-brokers", brokers), out)).uid("sink");
-        env.execute("orders");
+        if (args.contains("--bounded-branch")) {
+            env.fromSequence(1, 3).uid("bounded").name("bounded").sinkTo(new DiscardingSink<>()).uid("discard");
+        }
     }
 
     /** Without state it reads from the beginning, so a lost state shows as repeated output. */
