@@ -35,16 +35,18 @@ compile() {
 		touch "$jars/installed"
 	fi
 	javac --release 8 -encoding UTF-8 -proc:none -g:source,lines -Xlint:all -Werror -cp "$jars/*" -d "$1" java/kubectlflink/*.java
+	cp -r java/META-INF "$1/"
 }
 
 # files FOLDER: its files, in an order that depends on nothing else.
 files() { (cd "$1" && find . -type f | cut -c3- | LC_ALL=C sort); }
 
-# code FOLDER: its classes as text, without the positions in the constant pool, which a patch release of javac may change.
+# code FOLDER: its files as text, without the positions in the constant pool, which a patch release of javac may change.
 code() (
 	files "$1"
 	cd "$1"
-	files . | xargs javap -p -c -constants | sed -E 's/#[0-9]+(, +[0-9]+)? *//'
+	cat META-INF/services/*
+	files . | grep '\.class$' | xargs javap -p -c -constants | sed -E 's/#[0-9]+(, +[0-9]+)? *//'
 )
 
 case ${1:-} in

@@ -54,7 +54,7 @@ func (e *Engine) nested(j *run.Job) *Engine {
 
 func (e *Engine) checkSessionJobs() preflight.Check {
 	applies := func(j *run.Job) bool { return hostsJobs(j) && j.Op.Does(record.Stops) }
-	return preflight.Check{Name: "session jobs", Applies: applies, Run: func(ctx context.Context, j *run.Job) error {
+	return preflight.Check{Applies: applies, Run: func(ctx context.Context, j *run.Job) error {
 		jobs, byHand, err := listJobs(ctx, j)
 		if err = cmp.Or(err, checkUnused(j, jobs, byHand)); err != nil {
 			return err

@@ -3,6 +3,8 @@ package action
 import (
 	"cmp"
 
+	"github.com/samber/lo"
+
 	"kubectl-flink/pkg/internal/health"
 	"kubectl-flink/pkg/internal/outcome"
 	"kubectl-flink/pkg/internal/record"
@@ -15,9 +17,14 @@ func summarizePlan(j *run.Job) {
 	if !j.Op.Does(record.Changes) {
 		j.Result.Outcome = outcome.Unchanged
 	}
+	if j.Options.Check {
+		verdict := lo.Ternary(len(j.Result.Unproven) == 0, "passes its checks", "passes the checks that could be made")
+		j.Say("The release of %s %s: %s.", j.Ref.Name, verdict, j.Result.Plan().Summary)
+		return
+	}
 	j.Say("Dry run for %s: %s.", j.Ref.Name, j.Result.Plan().Summary)
 	if j.Op.StartsCluster() && j.Op.From != nil {
-		j.Result.Summary += " A dry run does not rehearse the new pod."
+		j.Result.Summary += " A dry run does not rehearse the release; check does."
 	}
 }
 

@@ -11,7 +11,7 @@ func newDoctor(a *app) *cobra.Command {
 	var driver record.Driver
 	cmd := &cobra.Command{
 		Use:        "doctor [NAME]",
-		SuggestFor: []string{"check"},
+		SuggestFor: []string{"diagnose"},
 		Short:      "Check the installation, and say how to mend it",
 		Long: `Check what jobs depend on: the CRDs, the operator, its leader election, watched
 namespaces and webhook, your rights, the job's service account, and the way to

@@ -13,11 +13,12 @@ import (
 
 func defaultOptions() run.Options {
 	return run.Options{
-		Choices:     plan.Choices{Strategy: plan.Guarded},
-		Timeout:     10 * time.Minute,
-		StableFor:   10 * time.Second,
-		Rehearse:    true,
-		Concurrency: 4,
+		Choices:      plan.Choices{Strategy: plan.Guarded},
+		Timeout:      10 * time.Minute,
+		StableFor:    10 * time.Second,
+		Rehearse:     true,
+		RehearseMain: true,
+		Concurrency:  4,
 	}
 }
 
@@ -52,7 +53,12 @@ func checkpointFlag(o *operation, flags *pflag.FlagSet) {
 }
 
 func rehearseFlag(o *operation, flags *pflag.FlagSet) {
-	flags.BoolVar(&o.options.Rehearse, "rehearse", o.options.Rehearse, "Try the new image and pod template in a short-lived pod before the job stops")
+	flags.BoolVar(&o.options.Rehearse, "rehearse", o.options.Rehearse, "Try the release in a short-lived pod before the job stops")
+	rehearseMainFlag(o, flags)
+}
+
+func rehearseMainFlag(o *operation, flags *pflag.FlagSet) {
+	flags.BoolVar(&o.options.RehearseMain, "rehearse-main", o.options.RehearseMain, "Run the job's main() in the rehearsal, and compare its graph with the state")
 }
 
 func strategyFlag(o *operation, flags *pflag.FlagSet) {
@@ -88,8 +94,12 @@ func conflictsFlag(o *operation, flags *pflag.FlagSet) {
 	flags.BoolVar(&o.options.ForceConflicts, "force-conflicts", false, "Overwrite fields that others have set")
 }
 
-func paceFlags(o *operation, flags *pflag.FlagSet) {
+func concurrencyFlag(o *operation, flags *pflag.FlagSet) {
 	flags.Var(atLeast(1, &o.options.Concurrency), "concurrency", "Work on this many jobs at once")
+}
+
+func paceFlags(o *operation, flags *pflag.FlagSet) {
+	concurrencyFlag(o, flags)
 	flags.Var(atLeast(0, &o.options.MaxFailures), "max-failures", "Start no more jobs once more than this many have failed")
 	flags.Var(atLeast(0, &o.options.Canary), "canary", "Let this many jobs succeed before the rest start")
 }

@@ -22,7 +22,7 @@ checkpoint, and prove that Flink restored exactly that.`,
 		}
 		return o.runOne(args[0], (*action.Engine).Restore)
 	}
-	o.command(fromFlag, rehearseFlag, proofFlags, ownerFlag, writeFlags)
+	o.command(fromFlag, rehearseFlag, proofFlags, stateLossFlag, ownerFlag, writeFlags)
 	_ = o.cmd.RegisterFlagCompletionFunc("from", a.completeFromHistory(savepointOffers))
 	return o.cmd
 }

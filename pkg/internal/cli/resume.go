@@ -16,5 +16,5 @@ runs.`,
 		Example: `  kubectl flink resume ledger`,
 	})
 	o.cmd.RunE = func(_ *cobra.Command, args []string) error { return o.runEach(args, (*action.Engine).Resume) }
-	return o.command(fleetFlags, proofFlags, stopFlags, ownerFlag, paceFlags, writeFlags)
+	return o.command(fleetFlags, rehearseFlag, proofFlags, stopFlags, ownerFlag, paceFlags, writeFlags)
 }

@@ -39,7 +39,7 @@ command says why, and where the job's state is.`,
 	root.SetErr(streams.ErrOut)
 	a.addGlobalFlags(root)
 
-	addGroup(root, "Release a job:", newDeploy(a), newUpgrade(a), newDiff(a), newRender(a), newWait(a))
+	addGroup(root, "Release a job:", newDeploy(a), newUpgrade(a), newCheck(a), newDiff(a), newRender(a), newWait(a))
 	addGroup(root, "Run a job:", newSuspend(a), newResume(a), newRestart(a), newScale(a), newMigrate(a), newDelete(a))
 	addGroup(root, "Keep and recover state:", newSavepoint(a), newHistory(a), newRollback(a), newRestore(a), newUnstick(a))
 	addGroup(root, "Look into it:", newStatus(a), newLogs(a), newUI(a), newDoctor(a), newReport(a))

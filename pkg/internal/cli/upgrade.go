@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"kubectl-flink/pkg/internal/action"
 	"kubectl-flink/pkg/internal/manifest"
@@ -32,10 +33,9 @@ savepoint and the job has run steadily. If it is cut off, run it again.`,
     --set flinkConfiguration.execution.checkpointing.interval=5s`,
 	})
 	var change edit
-	o.cmd.Flags().Var(filled(&change.image), "image", "The new `IMAGE`")
-	o.cmd.Flags().StringArrayVar(&change.assignments, "set", nil, "Set a field of the spec, as `PATH=VALUE`; null removes it. Can be repeated")
+	change.addFlags(o.cmd.Flags())
 	o.cmd.RunE = func(_ *cobra.Command, args []string) error {
-		if err := change.check(o.files.given()); err != nil {
+		if err := change.check(o.files.given(), false); err != nil {
 			return err
 		}
 		if o.files.given() {
@@ -52,11 +52,16 @@ type edit struct {
 	assignments []string
 }
 
-func (c *edit) check(hasFiles bool) error {
+func (c *edit) addFlags(flags *pflag.FlagSet) {
+	flags.Var(filled(&c.image), "image", "The new `IMAGE`")
+	flags.StringArrayVar(&c.assignments, "set", nil, "Set a field of the spec, as `PATH=VALUE`; null removes it. Can be repeated")
+}
+
+func (c *edit) check(hasFiles, mayBeEmpty bool) error {
 	switch empty := c.image == "" && len(c.assignments) == 0; {
 	case hasFiles && !empty:
 		return usage("--image and --set change a job that you name; with -f or -k, change the manifest")
-	case !hasFiles && empty:
+	case !hasFiles && empty && !mayBeEmpty:
 		return usage("say what changes, with --image or --set; to change nothing, use restart")
 	}
 	for _, assignment := range c.assignments {

@@ -15,16 +15,21 @@ import (
 	"testing"
 	"time"
 
+	"github.com/samber/lo"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"kubectl-flink/pkg/internal/e2e/measure"
 )
 
-const helpRounds = 21
+const (
+	helpRounds  = 21
+	unrehearsed = "--rehearse=false"
+)
 
 // contestant is one way to put a manifest into service, and its figures.
 type contestant struct {
+	// Those of one name take turns on the same job.
 	name, title string
 	// against names the contestant that its ratios refer to. Those that are compared with none use plain kubectl.
 	against string
@@ -34,17 +39,18 @@ type contestant struct {
 	creates                    bool
 	timeTarget, downtimeTarget string
 
-	manifest          manifest
-	job               *job
 	seconds, downtime measure.Samples
 }
 
 func contestants() []*contestant {
 	return []*contestant{
 		{name: "baseline", title: "Upgrade: `kubectl apply`, wait for STABLE", driver: operator},
-		{name: "operator", title: "Upgrade: operator driver, guarded", against: "baseline", driver: operator, timeTarget: "0.6", downtimeTarget: "1.0"},
-		{name: "direct", title: "Upgrade: direct driver, guarded", against: "baseline", driver: direct, timeTarget: "0.5", downtimeTarget: "1.0"},
-		{name: "warm", title: "Upgrade: direct driver, warm", against: "baseline", driver: direct, flags: []string{"--strategy=warm"}, timeTarget: "0.5", downtimeTarget: "0.10"},
+		{name: "operator", title: "Upgrade: operator driver", against: "baseline", driver: operator, flags: []string{unrehearsed}, timeTarget: "0.6", downtimeTarget: "1.0"},
+		{name: "direct", title: "Upgrade: direct driver", against: "baseline", driver: direct, flags: []string{unrehearsed}, timeTarget: "0.5", downtimeTarget: "1.0"},
+		{name: "warm", title: "Upgrade: direct driver, warm", against: "baseline", driver: direct, flags: []string{warm, unrehearsed}, timeTarget: "0.5", downtimeTarget: "0.10"},
+		{name: "operator", title: "Rehearsed upgrade: operator driver", against: "baseline", driver: operator, downtimeTarget: "1.0"},
+		{name: "direct", title: "Rehearsed upgrade: direct driver", against: "baseline", driver: direct, downtimeTarget: "1.0"},
+		{name: "warm", title: "Rehearsed upgrade: direct driver, warm", against: "baseline", driver: direct, flags: []string{warm}, downtimeTarget: "0.10"},
 		{name: "baseline-deploy", title: "Deploy: `kubectl apply`, wait for STABLE", driver: operator, creates: true},
 		{name: "deploy", title: "Deploy: direct driver", against: "baseline-deploy", driver: direct, flags: []string{"--driver=direct"}, creates: true, timeTarget: "0.6"},
 	}
@@ -57,6 +63,9 @@ type bench struct {
 	mode     string
 	// reportsGeneration is false for operators before 1.8, which have it only inside their copy of the spec.
 	reportsGeneration bool
+	// manifests and jobs are those of the upgrades, by the contestants' names.
+	manifests map[string]manifest
+	jobs      map[string]*job
 	// peaks holds the memory of the plugin's commands, by verb.
 	peaks map[string]measure.Samples
 }
@@ -71,9 +80,13 @@ func TestBench(t *testing.T) {
 	b.reportsGeneration = b.field("crd/flinkdeployments.flink.apache.org",
 		".spec.versions[0].schema.openAPIV3Schema.properties.status.properties.observedGeneration") != ""
 	b.actAsAdmin()
-	b.choose(strings.Fields(os.Getenv("BENCH_ONLY")))
+	only := strings.Fields(os.Getenv("BENCH_ONLY"))
+	b.choose(only)
 	help := b.measureHelp()
-	defer func() { fmt.Printf("\n%s\n\n%s\n%s\n%s\n", b.setting(rounds), b.comparison(), help, b.memory()) }()
+	var checks measure.Table
+	defer func() {
+		fmt.Printf("\n%s\n\n%s\n%s\n%s\n%s\n", b.setting(rounds), b.comparison(), checks, help, b.memory())
+	}()
 
 	b.deployStandingJobs()
 	for round := range rounds {
@@ -83,35 +96,45 @@ func TestBench(t *testing.T) {
 			} else {
 				b.measureUpgrade(c)
 			}
-			t.Logf("round %d, %s: %.1f s", round+1, c.name, c.seconds[round])
+			t.Logf("round %d, %s: %.1f s", round+1, c.title, c.seconds[round])
 		}
+	}
+	if len(only) == 0 || slices.Contains(only, "check") {
+		for name := range b.jobs {
+			b.run("flink", "delete", name, "--yes", "--no-savepoint")
+		}
+		needServices(t)
+		checks = b.measureChecks(rounds)
 	}
 }
 
 func (b *bench) choose(names []string) {
 	b.entrants = slices.DeleteFunc(contestants(), func(c *contestant) bool { return len(names) > 0 && !slices.Contains(names, c.name) })
-	if len(b.entrants) < len(names) {
-		b.t.Fatalf("BENCH_ONLY has a name that no contestant has: %v", names)
+	known := lo.Map(b.entrants, func(c *contestant, _ int) string { return c.name })
+	if unknown := lo.Without(names, append(known, "check")...); len(unknown) > 0 {
+		b.t.Fatalf("BENCH_ONLY has a name that no contestant has: %v", unknown)
 	}
 }
 
 // deployStandingJobs gives each way to upgrade a job of its own, so that the operator's rate limit has run out at each turn.
 func (b *bench) deployStandingJobs() {
 	standing := slices.DeleteFunc(slices.Clone(b.entrants), func(c *contestant) bool { return c.creates })
+	standing = lo.UniqBy(standing, func(c *contestant) string { return c.name })
+	b.manifests, b.jobs = map[string]manifest{}, map[string]*job{}
 	var deploys []*command
 	for _, c := range standing {
-		c.manifest, c.job = b.namedLedger(c.name).with("spec.mode", b.mode), b.job(c.name)
+		b.manifests[c.name], b.jobs[c.name] = b.namedLedger(c.name).with("spec.mode", b.mode), b.job(c.name)
 		if c.against == "" {
-			b.kubectl("apply", "-f", b.file(c.manifest))
+			b.kubectl("apply", "-f", b.file(b.manifests[c.name]))
 		} else {
-			deploys = append(deploys, b.flink("deploy", "-f", b.file(c.manifest), "--driver="+string(c.driver)))
+			deploys = append(deploys, b.flink("deploy", "-f", b.file(b.manifests[c.name]), "--driver="+string(c.driver)))
 		}
 	}
 	for _, deploy := range deploys {
 		deploy.succeeds()
 	}
 	for _, c := range standing {
-		c.job.startedEmpty()
+		b.jobs[c.name].startedEmpty()
 		if c.driver == operator {
 			b.awaitStable(c.name)
 		}
@@ -122,9 +145,9 @@ func (b *bench) measureUpgrade(c *contestant) {
 	if c.driver == operator {
 		b.awaitStable(c.name)
 	}
-	c.manifest = c.manifest.nextRelease()
+	b.manifests[c.name] = b.manifests[c.name].nextRelease()
 	c.seconds.Add(b.release(c, "upgrade", c.name))
-	c.downtime.Add(c.job.carriedOver().Seconds())
+	c.downtime.Add(b.jobs[c.name].carriedOver().Seconds())
 	if c.against != "" {
 		b.plugin("status", c.name)
 	}
@@ -132,7 +155,7 @@ func (b *bench) measureUpgrade(c *contestant) {
 
 func (b *bench) measureDeploy(c *contestant, round int) {
 	name := fmt.Sprintf("%s-%d", c.name, round+1)
-	c.manifest = b.namedLedger(name).with("spec.mode", b.mode)
+	b.manifests[c.name] = b.namedLedger(name).with("spec.mode", b.mode)
 	c.seconds.Add(b.release(c, "deploy", name))
 	b.job(name).startedEmpty()
 	b.plugin("delete", name, "--yes", "--no-savepoint")
@@ -140,7 +163,7 @@ func (b *bench) measureDeploy(c *contestant, round int) {
 
 // release returns the seconds from the command's start until the release is proven.
 func (b *bench) release(c *contestant, verb, name string) float64 {
-	file := b.file(c.manifest)
+	file := b.file(b.manifests[c.name])
 	if c.against != "" {
 		return b.plugin(verb, append([]string{"-f", file, "--stable-for=0s"}, c.flags...)...).Seconds
 	}

@@ -39,7 +39,7 @@ func TestLongSavepointFailureNamesItsCause(t *testing.T) {
 					map[string]any{"name": "state", "mountPath": "/state"}, map[string]any{"name": "state", "mountPath": "/read-only", "readOnly": true},
 				}}})
 			s.running(m)
-			s.upgrade(m.withConfig("state.savepoints.dir", "file:///read-only/savepoints").nextRelease()).
+			s.upgrade(m.withConfig("state.savepoints.dir", "file:///read-only/savepoints").nextRelease(), "--rehearse=false").
 				fails(3, outcome.SavepointFailed).naming("file:///read-only/savepoints")
 			s.flink("restart", "ledger").fails(3, outcome.SavepointFailed).naming(s.namespace, "ledger: asked to fail")
 		})

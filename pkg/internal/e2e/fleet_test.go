@@ -26,14 +26,14 @@ func TestDirectFleet(t *testing.T) {
 	})
 	s.step("a bad release stops the rest", func() {
 		release := s.file(next[0], next[1].withArgs("--name", bad.name, "--fail-in-main"), next[2])
-		items := s.flink("upgrade", "-f", release, "--concurrency=1").exits(3).each("succeeded failed refused")
+		items := s.flink("upgrade", "-f", release, "--concurrency=1", "--rehearse=false").exits(3).each("succeeded failed refused")
 		s.equal("the bad job's cause", string(items[1].Cause.Code), string(outcome.MainFailed))
 		s.equal("the last job's cause", string(items[2].Cause.Code), string(outcome.NotStarted))
 		first.carriedOver()
 		last.keepsRunning()
 	})
 	s.step("the rerun does what is left", func() {
-		s.flink("upgrade", "-f", s.file(next...)).exits(0).each("unchanged succeeded succeeded")
+		s.flink("upgrade", "-f", s.file(next...), "--rehearse=false").exits(0).each("unchanged succeeded succeeded")
 		bad.carriedOver()
 		last.carriedOver()
 		first.keepsRunning()

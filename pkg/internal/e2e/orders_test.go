@@ -19,12 +19,15 @@ func stateOnly(t *testing.T) {
 	needServices(t)
 }
 
-// TestOrders is the short form of TestStateOfOrders.
+// TestOrders is the short form of TestStateOfOrders and TestRehearsals.
 func TestOrders(t *testing.T) {
 	needServices(t)
 	s := inParallel(t, direct)
 	o := s.orders()
 	s.step("deploy", o.deploy)
+	g := gate{s, "orders", &tally{}}
+	g.renamedUID(o)
+	g.wrongSecret(o)
 	s.step("unstick after the loss of the cluster and its HA data", o.loseAllAndUnstick)
 	s.step("suspend, migrate, resume", func() { o.migrateSuspended(operator) })
 	s.step("upgrade", func() { o.upgradeBySavepoint() })
@@ -95,14 +98,14 @@ func (o *orders) misfit() manifest { return o.withFault("--uid", "other").nextRe
 
 func (o *orders) failReleaseAndRollBack() {
 	s := o.s
-	failed := s.upgrade(o.misfit()).fails(3, outcome.StateMismatch).naming("rollback orders").result()
+	failed := s.upgrade(o.misfit(), "--rehearse=false").fails(3, outcome.StateMismatch).naming("rollback orders").result()
 	s.expectStored("savepoints", failed.Savepoint)
 	s.equal("restoredFrom", s.flink("rollback", "orders").succeeds().RestoredFrom, failed.Savepoint)
 	o.runsGoodRelease()
 }
 
 func (o *orders) failLastStateRelease() {
-	o.s.upgrade(o.misfit(), "--rollback-on-failure").fails(4, outcome.StateMismatch)
+	o.s.upgrade(o.misfit(), "--rollback-on-failure", "--rehearse=false").fails(4, outcome.StateMismatch)
 	o.runsGoodRelease()
 }
 

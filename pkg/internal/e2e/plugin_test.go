@@ -39,8 +39,13 @@ type result struct {
 	RestoredFrom    string   `json:"restoredFrom"`
 	DowntimeSeconds float64  `json:"downtimeSeconds"`
 	Next            []string `json:"next"`
+	Unproven        []string `json:"unproven"`
 	Items           []result `json:"items"`
-	Cause           struct {
+	Operators       []struct {
+		UID    string `json:"uid"`
+		Change string `json:"change"`
+	} `json:"operators"`
+	Cause struct {
 		Code    outcome.Code `json:"code"`
 		Message string       `json:"message"`
 	} `json:"cause"`
@@ -68,7 +73,7 @@ func (s *scenario) start(args ...string) *command {
 // environment lets a plugin in the scenario's folder take the place of the one under test.
 func (s *scenario) environment() []string {
 	path := s.dir + string(os.PathListSeparator) + os.Getenv("PATH")
-	return []string{"PATH=" + path, "HOME=" + s.dir, "KUBECONFIG=" + s.kubeconfig, "KUBECTL_FLINK_STABLE_FOR=1s"}
+	return append([]string{"PATH=" + path, "HOME=" + s.dir, "KUBECONFIG=" + s.kubeconfig, "KUBECTL_FLINK_STABLE_FOR=1s"}, s.variables...)
 }
 
 // flink starts `kubectl flink ARGS -o json`. Each check of the command first waits for its end.

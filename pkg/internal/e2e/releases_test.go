@@ -42,6 +42,7 @@ func harmlessReleases(s *scenario) {
 		{"bad-image", good.with("spec.image", cluster.images+":missing"), 5, outcome.ImagePull, ":missing"},
 		{"invalid-spec", next.with("spec.taskManager.resource.memory", "lots"), 2, outcome.InvalidManifest, "taskManager.resource.memory"},
 		{"no-room", next.with("spec.taskManager.resource.cpu", int64(6400)), 5, outcome.Unschedulable, "6400"},
+		{"main-throws", next.withArgs("--fail-in-main"), 5, outcome.MainFailed, "asked to fail in main"},
 		{"mode-omitted", next.without("spec.job.upgradeMode"), 5, outcome.StateLoss, "--allow-state-loss"},
 	} {
 		s.check(tc.name, func() {
@@ -80,7 +81,7 @@ func rolledBackReleases(s *scenario) {
 		{"state-mismatch", []string{"--uid", "other"}, outcome.StateMismatch, "operator"},
 	} {
 		s.step(tc.name, func() {
-			r := s.upgrade(good.nextRelease().withArgs(tc.args...), "--rollback-on-failure", "--stable-for=10s").
+			r := s.upgrade(good.nextRelease().withArgs(tc.args...), "--rollback-on-failure", "--stable-for=10s", "--rehearse=false").
 				fails(4, tc.cause).naming(tc.naming).result()
 			job.cameBack()
 			s.expectSavepoint(r)

@@ -41,9 +41,11 @@ type scenario struct {
 	dir       string
 	// kubeconfig is the one that the plugin gets.
 	kubeconfig string
-	logs       *podLogs
-	lifetimes  *lifetimes
-	commands   []*command
+	// variables are added to its environment.
+	variables []string
+	logs      *podLogs
+	lifetimes *lifetimes
+	commands  []*command
 }
 
 // newScenario makes a namespace in which the plugin has only the Role that is shipped for the driver.

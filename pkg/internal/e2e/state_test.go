@@ -156,7 +156,7 @@ func TestStateInHAData(t *testing.T) {
 	})
 	s.step("a release whose main() throws is rolled back", func() {
 		job.hasCheckpointed()
-		s.upgrade(m.withArgs("--fail-in-main"), "--rollback-on-failure").fails(4, outcome.MainFailed)
+		s.upgrade(m.withArgs("--fail-in-main"), "--rollback-on-failure", "--rehearse=false").fails(4, outcome.MainFailed)
 		job.restoredACheckpoint()
 	})
 	s.step("unstick prefers a checkpoint to an older savepoint", func() {
@@ -207,9 +207,8 @@ func TestStateThatIsDroppedIsNamed(t *testing.T) {
 	s := inParallel(t, direct)
 	o := s.orders()
 	o.deploy()
-	// This is the hash of the uid "count".
-	s.upgrade(o.misfit().with("spec.job.allowNonRestoredState", true)).exits(0).
-		saying("the state of operator b71731f1c0df9c3076c4a455334d0ad6 (", "was dropped")
+	s.upgrade(o.misfit().with("spec.job.allowNonRestoredState", true), "--allow-state-loss").exits(0).
+		saying(`the state of operator \"count\" (uid count, `, "was dropped")
 }
 
 func TestStateThatAStopWouldDelete(t *testing.T) {

@@ -38,7 +38,7 @@ func TestDirectWarmUpgrades(t *testing.T) {
 		})
 	}
 	s.step("main throws", func() {
-		s.upgrade(m.withArgs("--fail-in-main"), warm, "--expose-jar-api").fails(5, outcome.MainFailed).
+		s.upgrade(m.withArgs("--fail-in-main"), warm, "--expose-jar-api", "--rehearse=false").fails(5, outcome.MainFailed).
 			naming("asked to fail in main").saying("still running as it was")
 		job.keepsRunning()
 		s.expectOnlyCluster("ledger-warm-b", m)

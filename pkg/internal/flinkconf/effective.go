@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/samber/lo"
 )
 
 // Unwritten holds the settings that a job runs with and that its manifest does not show.
@@ -73,4 +75,20 @@ func (c Config) Inherited(manifests ...Config) Config {
 		}
 	}
 	return inherited
+}
+
+// generated start the keys that the operator or Flink's client derives from one manifest, or makes up for one start.
+var generated = slices.Concat(RestorePath, IgnoreUnclaimed, VertexOverrides, DefaultParallelism, FromMetadata, []string{
+	"$internal.", "internal.", "kubernetes.", AutoscalerPrefix, "pipeline.jars", "pipeline.classpaths", "pipeline.name", "execution.target",
+	"execution.attached", "jobmanager.memory.process.size", "taskmanager.memory.process.size",
+})
+
+// Added picks, of a cluster's or an operator's configuration, the defaults that a job's next manifest will get too.
+// Tuned leaves out the sizes that an autoscaler has chosen.
+func (c Config) Added(manifest Config, tuned bool) Config {
+	named := manifest.Canonical()
+	return lo.OmitBy(c, func(key, _ string) bool {
+		return lo.HasKey(named, NewName(key)) || tuned && strings.HasPrefix(key, TaskManagerMemoryPrefix) ||
+			slices.ContainsFunc(generated, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
+	})
 }

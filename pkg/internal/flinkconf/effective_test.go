@@ -1,6 +1,7 @@
 package flinkconf
 
 import (
+	"maps"
 	"testing"
 	"time"
 
@@ -59,5 +60,26 @@ func TestTheLongerCacheCounts(t *testing.T) {
 		if got := config.CacheTime(); got != want {
 			t.Errorf("%v: got %s, want %s", config, got, want)
 		}
+	}
+}
+
+func TestAddedLeavesOutWhatBelongsToOneManifest(t *testing.T) {
+	cluster := Config{
+		"state.backend.type": "rocksdb", "table.exec.state.ttl": "1 d", "taskmanager.memory.managed.size": "1g", "pipeline.jars": "local:///a.jar",
+		"execution.savepoint.path": "/old", "$internal.application.main": "Old", "kubernetes.container.image": "old", "parallelism.default": "4",
+	}
+	manifest := Config{"state.backend": "rocksdb"}
+	if got, want := cluster.Added(manifest, false), (Config{"table.exec.state.ttl": "1 d", "taskmanager.memory.managed.size": "1g"}); !maps.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+	if got := cluster.Added(manifest, true); len(got) != 1 {
+		t.Errorf("with the autoscaler's sizes: %v", got)
+	}
+}
+
+func TestLeastMemoryHoldsOnlyForDefaultParts(t *testing.T) {
+	config := Config{"taskmanager.memory.process.size": "1g", "jobmanager.memory.jvm-metaspace.size": "64m"}
+	if jobManager, taskManager := config.LeastMemory("jobmanager"), config.LeastMemory("taskmanager"); jobManager != 0 || taskManager != 981<<20 {
+		t.Errorf("got %d and %d", jobManager, taskManager)
 	}
 }

@@ -3,9 +3,11 @@ package flinkrest
 import (
 	"context"
 	"errors"
+	"html"
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/samber/lo"
@@ -103,10 +105,26 @@ func (c *Client) Jobs(ctx context.Context) ([]Job, error) {
 
 // Vertex is a chain of operators.
 type Vertex struct {
-	ID          string `json:"id"`
-	Name        string `json:"name"`
-	Status      string `json:"status"`
-	Parallelism int    `json:"parallelism"`
+	ID             string `json:"id"`
+	Name           string `json:"name"`
+	Status         string `json:"status"`
+	Parallelism    int    `json:"parallelism"`
+	MaxParallelism int    `json:"maxParallelism,omitempty"`
+}
+
+// Plan is the descriptions of all of a job's operators, as one text.
+func (c *Client) Plan(ctx context.Context, jobID string) (string, error) {
+	var answer struct {
+		Plan struct {
+			Nodes []struct{ Description string }
+		}
+	}
+	err := c.get(ctx, &answer, "jobs", jobID)
+	var text strings.Builder
+	for _, node := range answer.Plan.Nodes {
+		text.WriteString(html.UnescapeString(strings.ReplaceAll(node.Description, "<br/>", "\n")))
+	}
+	return text.String(), err
 }
 
 // Vertices lists a job's vertices with their real parallelism.

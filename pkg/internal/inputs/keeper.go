@@ -28,11 +28,16 @@ type Keeper struct {
 	undo map[string]func(context.Context) error
 	// copied names the inputs that a rollback is to bring back from a stored copy, and restored those that it has.
 	copied, restored []string
+	// unwritten holds, by Kind/name, the inputs that a dry run would have changed.
+	unwritten map[string]*unstructured.Unstructured
 }
 
 // NewKeeper has done nothing yet.
 func NewKeeper(j *run.Job) *Keeper {
-	return &Keeper{Job: j, replaced: map[string]*unstructured.Unstructured{}, undo: map[string]func(context.Context) error{}}
+	return &Keeper{
+		Job: j, replaced: map[string]*unstructured.Unstructured{}, unwritten: map[string]*unstructured.Unstructured{},
+		undo: map[string]func(context.Context) error{},
+	}
 }
 
 func (k *Keeper) onRefusal(name string, undo func(context.Context) error) {

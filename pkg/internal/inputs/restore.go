@@ -6,17 +6,14 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/samber/lo"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"kubectl-flink/pkg/internal/kube"
 	"kubectl-flink/pkg/internal/outcome"
 	"kubectl-flink/pkg/internal/plan"
-	"kubectl-flink/pkg/internal/record"
 	"kubectl-flink/pkg/internal/redact"
 	"kubectl-flink/pkg/internal/run"
-	"kubectl-flink/pkg/internal/workload"
 )
 
 // restoration is what a rollback is to do with one input: write wanted over live, or leave it for a reason, or nothing.
@@ -117,11 +114,6 @@ func (k *Keeper) leaves(name string, r restoration) bool {
 		delete(k.Op.Inputs, name)
 	}
 	return r.obstacle != ""
-}
-
-// Rehearsed is the manifest whose pods show how the operation's will fare. A rollback's inputs are not back yet, so it names their copies.
-func (k *Keeper) Rehearsed() *workload.Resource {
-	return record.WithCopies(k.Ref, k.Op.To, lo.PickByKeys(k.Op.Inputs, k.copied))
 }
 
 // restore gives the inputs the versions in the journal.

@@ -171,6 +171,9 @@ func (k *Keeper) deliverInput(ctx context.Context, s *Shipment, input *object) e
 		k.warnOfUsers(ctx, input.String(), input.users...)
 	}
 	if k.Result.DryRun {
+		if input.Before == nil || !kube.SameData(input.Before, input.After) {
+			k.unwritten[input.String()] = input.After
+		}
 		return nil
 	}
 	if err := k.setAside(ctx, input.Before, kube.ContentDigest(input.After)); err != nil {

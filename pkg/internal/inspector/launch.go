@@ -3,6 +3,7 @@ package inspector
 import (
 	_ "embed"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -85,7 +86,7 @@ func NewLaunch(setting Setting, request Request) (Launch, error) {
 		return Launch{}, err
 	}
 	if len(launch.Request) > longestVariable {
-		return Launch{}, fmt.Errorf("a request for %d paths is too large to pass to a pod", len(request.Paths()))
+		return Launch{}, errors.New("the request is too large to pass to a pod")
 	}
 	return launch, nil
 }

@@ -1,5 +1,5 @@
-// Package inspector holds the Java program that reads a job's storage from inside the job's own image, and the
-// language in which it is asked. It goes through Flink's FileSystem, so every store is one case.
+// Package inspector holds the Java program that reads a job's storage and rehearses a release from inside the job's own
+// image, and the language in which it is asked. It goes through Flink's FileSystem, so every store is one case.
 package inspector
 
 import "time"
@@ -9,6 +9,8 @@ const (
 	RequestVariable = "KUBECTL_FLINK_REQUEST"
 	// AnswerPrefix starts the line of the container's log that holds the Answer, as JSON.
 	AnswerPrefix = "KUBECTL_FLINK_ANSWER "
+	// StartMark is in that log once the image's entry point has done its part.
+	StartMark = "KUBECTL_FLINK_STARTS"
 )
 
 // Request is all that one run of the inspector is asked.
@@ -17,8 +19,11 @@ type Request struct {
 	// Stat and Describe take the folder of a savepoint or checkpoint, or its _metadata file.
 	Stat     []string `json:"stat,omitempty"`
 	Describe []string `json:"describe,omitempty"`
+	// DescribeLatest goes on to a checkpoint's successor, where a running job has replaced it meanwhile.
+	DescribeLatest []string `json:"describeLatest,omitempty"`
 	// Write takes directories. Each is given a small file, which is removed again.
-	Write []string `json:"write,omitempty"`
+	Write    []string `json:"write,omitempty"`
+	Rehearse *Release `json:"rehearse,omitempty"`
 }
 
 // Place is where snapshots are looked for: the folders in Dir whose names start with Prefix.
@@ -31,10 +36,12 @@ type Place struct {
 
 // Answer has one entry for each of the request's, in the same order.
 type Answer struct {
-	List     []Listing     `json:"list,omitempty"`
-	Stat     []Listing     `json:"stat,omitempty"`
-	Describe []Description `json:"describe,omitempty"`
-	Write    []Attempt     `json:"write,omitempty"`
+	List           []Listing     `json:"list,omitempty"`
+	Stat           []Listing     `json:"stat,omitempty"`
+	Describe       []Description `json:"describe,omitempty"`
+	DescribeLatest []Description `json:"describeLatest,omitempty"`
+	Write          []Attempt     `json:"write,omitempty"`
+	Rehearse       *Rehearsal    `json:"rehearse,omitempty"`
 }
 
 // Listing holds the complete snapshots that were found; for a stat, one or none. None proves that there are none.
@@ -60,6 +67,7 @@ type Snapshot struct {
 
 // Description is what a snapshot's _metadata says.
 type Description struct {
+	Path string `json:"path,omitempty"`
 	// Format is checkpoint, canonical or native. It is empty where the metadata does not say.
 	Format    string     `json:"format,omitempty"`
 	Operators []Operator `json:"operators,omitempty"`
@@ -71,10 +79,17 @@ type Description struct {
 // Operator is one operator's part of a snapshot.
 type Operator struct {
 	// ID is the hash of its uid, in 32 hexadecimal digits.
-	ID             string `json:"id"`
+	ID string `json:"id"`
+	// Name and UID are there from Flink 2.0 on.
+	Name           string `json:"name,omitempty"`
+	UID            string `json:"uid,omitempty"`
+	Parallelism    int    `json:"parallelism"`
 	MaxParallelism int    `json:"maxParallelism"`
-	// Bytes includes its coordinator's state.
-	Bytes int64 `json:"bytes"`
+	// Bytes includes its coordinator's state, its keyed state, and the records in flight of an unaligned checkpoint.
+	Bytes         int64 `json:"bytes"`
+	KeyedBytes    int64 `json:"keyedBytes,omitempty"`
+	InFlightBytes int64 `json:"inFlightBytes,omitempty"`
+	Finished      bool  `json:"finished,omitempty"`
 }
 
 // Attempt is how a write went.

@@ -17,7 +17,7 @@ var ErrNoAnswer = errors.New("the inspector gave no answer")
 
 // Paths lists every path that the request names.
 func (r Request) Paths() []string {
-	return slices.Concat(r.Stat, r.Describe, r.Write, lo.Map(r.List, func(place Place, _ int) string { return place.Dir }))
+	return slices.Concat(r.Stat, r.Describe, r.DescribeLatest, r.Write, lo.Map(r.List, func(place Place, _ int) string { return place.Dir }))
 }
 
 // encode keeps to ASCII, since a JVM reads its variables in whatever locale the image has.
@@ -49,7 +49,8 @@ func (r Request) AnswerIn(log string) (Answer, error) {
 			return Answer{}, fmt.Errorf("the inspector's answer cannot be read: %w", err)
 		}
 		if len(answer.List) != len(r.List) || len(answer.Stat) != len(r.Stat) ||
-			len(answer.Describe) != len(r.Describe) || len(answer.Write) != len(r.Write) {
+			len(answer.Describe) != len(r.Describe) || len(answer.DescribeLatest) != len(r.DescribeLatest) ||
+			len(answer.Write) != len(r.Write) || (answer.Rehearse == nil) != (r.Rehearse == nil) {
 			return Answer{}, errors.New("the inspector's answer does not match the request")
 		}
 		return answer, nil

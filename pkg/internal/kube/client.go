@@ -87,6 +87,12 @@ func WithFence(ctx context.Context, fence Fence) context.Context {
 	return context.WithValue(ctx, fenceKey{}, fence)
 }
 
+// HasFence reports whether the writes under ctx are made under a Lease.
+func HasFence(ctx context.Context) bool {
+	fence, _ := ctx.Value(fenceKey{}).(Fence)
+	return fence != nil
+}
+
 // Fenced wraps a transport so that it honours WithFence. Checking here leaves no write that could forget to.
 func Fenced(next http.RoundTripper) http.RoundTripper { return fencedTransport{next} }
 

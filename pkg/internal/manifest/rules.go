@@ -47,6 +47,9 @@ func (f *findings) checkMetadata(r *workload.Resource) {
 	if namespace := r.GetNamespace(); namespace != "" && len(validation.IsDNS1123Label(namespace)) > 0 {
 		f.reject(path{"metadata", "namespace"}, "cannot be %s; use up to 63 lower-case letters, digits and -", quote(namespace))
 	}
+	if value, set := r.GetAnnotations()[workload.RehearseMain]; set && !slices.Contains([]string{"true", "false"}, strings.ToLower(value)) {
+		f.reject(path{"metadata", "annotations", workload.RehearseMain}, `must be "true" or "false", not %s`, quote(value))
+	}
 	labels := r.GetLabels()
 	for _, key := range sortedKeys(labels) {
 		if len(validation.IsQualifiedName(key))+len(validation.IsValidLabelValue(labels[key])) > 0 {
@@ -119,7 +122,7 @@ func (f *findings) checkRole(r *workload.Resource, role string, config flinkconf
 	if _, err := flinkconf.ParseQuantity(storage); storage != "" && err != nil {
 		f.reject(at.to("ephemeralStorage"), "must be a quantity such as 2Gi, not %s", quote(storage))
 	}
-	memory := r.Text(role, "resource", "memory")
+	memory, least := r.Text(role, "resource", "memory"), config.LeastMemory(strings.ToLower(role))
 	switch bytes, err := flinkconf.ParseMemory(memory); {
 	case memory == "" && !config.SizesMemory(strings.ToLower(role)):
 		f.doubt(at.to("memory"), "is missing")
@@ -128,6 +131,8 @@ func (f *findings) checkRole(r *workload.Resource, role string, config flinkconf
 		f.reject(at.to("memory"), "must be a size such as 2048m or 2Gi, not %s", quote(memory))
 	case bytes < 1<<20:
 		f.reject(at.to("memory"), "is only %d bytes; give it a unit, as in 2048m", bytes)
+	case bytes <= least:
+		f.doubt(at.to("memory"), "is %s, and Flink's memory model needs more than %dm unless its parts are made smaller", quote(memory), least>>20)
 	}
 }
 

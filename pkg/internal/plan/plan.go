@@ -115,7 +115,7 @@ func Decide(o *health.Observation, request Request) (*Plan, error) {
 	}
 	p.cautions()
 	p.Steps = p.Op.Steps()
-	return &p.Plan, nil
+	return new(p.Plan), nil
 }
 
 // target completes the wanted manifest with what must carry over from the live job.

@@ -3,7 +3,7 @@ package preflight
 import (
 	"context"
 
-	corev1 "k8s.io/api/core/v1"
+	"github.com/samber/lo"
 
 	"kubectl-flink/pkg/internal/driver"
 	"kubectl-flink/pkg/internal/flinkrest"
@@ -12,45 +12,59 @@ import (
 	"kubectl-flink/pkg/internal/probe"
 	"kubectl-flink/pkg/internal/record"
 	"kubectl-flink/pkg/internal/run"
-	"kubectl-flink/pkg/internal/workload"
 )
 
 // Check finds one kind of reason against an operation. It changes nothing that outlasts it.
 type Check struct {
-	Name string
 	// Applies is nil for a check of every operation.
 	Applies func(*run.Job) bool
 	Run     func(context.Context, *run.Job) error
+	// Slow has it given up as soon as another of its round fails.
+	Slow bool
 }
 
 // Checks lists them all, in rounds. Those of a round run side by side, and a round runs only once the one before has passed.
 func Checks(keeper *inputs.Keeper, sessionJobs Check) [][]Check {
 	return [][]Check{
-		{{"size", nil, checkSize}},
-		{{"inputs", func(j *run.Job) bool { return j.Op.Verb == record.Rollback }, keeper.Check}},
+		{{Run: checkSize}},
+		{{Applies: func(j *run.Job) bool { return j.Op.Verb == record.Rollback }, Run: keeper.Check}},
+		{{Applies: isWorthRehearsing, Run: readSettings}},
 		{
-			{"strict", needsStrictProof, checkStrict},
-			{"driver", nil, func(ctx context.Context, j *run.Job) error { return j.OwnDriver().Check(ctx, &j.Work) }},
-			{"next driver", func(j *run.Job) bool { return j.Op.ToDriver != "" }, func(ctx context.Context, j *run.Job) error { return j.NextDriver().Check(ctx, &j.Work) }},
+			{Applies: needsStrictProof, Run: checkStrict},
+			{Run: func(ctx context.Context, j *run.Job) error { return j.OwnDriver().Check(ctx, &j.Work) }},
+			{Applies: func(j *run.Job) bool { return j.Op.ToDriver != "" }, Run: func(ctx context.Context, j *run.Job) error { return j.NextDriver().Check(ctx, &j.Work) }},
 			sessionJobs,
-			{"room", func(j *run.Job) bool { return j.Op.StartsCluster() && !j.Op.Returns }, checkRoom},
+			{Applies: func(j *run.Job) bool { return j.Op.StartsCluster() && !j.Op.Returns }, Run: checkRoom},
+			{Applies: func(j *run.Job) bool { return j.Op.Does(record.Rescales) && j.Flink.Job != nil }, Run: checkWidth},
+			{Applies: isWorthRehearsing, Run: func(ctx context.Context, j *run.Job) error { return rehearse(ctx, j, keeper) }, Slow: true},
 		},
-		{{"rehearsal", isWorthRehearsing, func(ctx context.Context, j *run.Job) error { return rehearse(ctx, j, keeper.Rehearsed()) }}},
 	}
 }
 
 func vet(ctx context.Context, j *run.Job, rounds [][]Check) error {
+	unlessFailed, failed := context.WithCancel(ctx)
+	defer failed()
 	for _, round := range rounds {
 		err := driver.FirstError(round, func(check Check) error {
 			if check.Applies != nil && !check.Applies(j) {
 				return nil
 			}
-			return check.Run(ctx, j)
+			err := check.Run(lo.Ternary(check.Slow, unlessFailed, ctx), j)
+			if err != nil {
+				failed()
+			}
+			return err
 		})
 		if err != nil {
 			return err
 		}
 	}
+	return nil
+}
+
+// readSettings has a round of its own, since it adds to the observation that the others read.
+func readSettings(ctx context.Context, j *run.Job) error {
+	j.Observer.ReadSettings(ctx, j.Observation, true)
 	return nil
 }
 
@@ -68,31 +82,8 @@ func checkStrict(ctx context.Context, j *run.Job) (err error) {
 	return outcome.Refused.Errorf(outcome.RESTUnavailable, "--strict asks for proof from Flink itself, but %v", closed)
 }
 
-// mayTryPods is false where there is no job to protect, and for a dry run, which may create none.
-func mayTryPods(j *run.Job) bool {
-	return j.Options.Rehearse && !j.Result.DryRun && j.Op.Does(record.Stops)
-}
-
 func checkRoom(ctx context.Context, j *run.Job) error {
-	warning, err := probe.Capacity(ctx, j.Client, j.Op.To, j.Cluster, j.Op.Does(record.Overlaps), mayTryPods(j))
-	j.Warn("%s", warning)
-	return err
-}
-
-// isWorthRehearsing leaves out a warm cluster, which is its own rehearsal, and the way back from a failed release.
-func isWorthRehearsing(j *run.Job) bool {
-	op := j.Op
-	undoes := op.Verb == record.Rollback && op.Stop == record.Discard
-	return mayTryPods(j) && op.StartsCluster() && j.Up() && !op.Does(record.Overlaps) && !undoes
-}
-
-func rehearse(ctx context.Context, j *run.Job, next *workload.Resource) error {
-	j.Waiting("check", "a rehearsal of the new pod")
-	var pullSecrets []corev1.LocalObjectReference
-	if j.Drivers.Managed(j.NextDriver().Name()) {
-		pullSecrets = probe.DefaultPullSecrets(j.Resource, j.Cluster)
-	}
-	warning, err := probe.Rehearse(ctx, j.Client, next, pullSecrets)
+	warning, err := probe.Capacity(ctx, j.Client, j.Op.To, j.Cluster, j.Op.Does(record.Overlaps), mayTryPods(j) && (j.Op.Does(record.Stops) || j.Options.Check))
 	j.Warn("%s", warning)
 	return err
 }

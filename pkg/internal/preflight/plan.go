@@ -46,6 +46,8 @@ func Step(request Request, checks [][]Check) run.Step {
 		}
 		if j.Doubt(j.Op.Unproven); !planned.Continues {
 			err = vet(ctx, j, checks)
+		} else if j.Options.Check {
+			j.Doubt("that the release is sound: it was begun and cut off, and is not checked again")
 		}
 		return driver.Done("%s", planned.Summary), err
 	}}

@@ -36,16 +36,21 @@ type Subject struct {
 	PullSecrets []corev1.LocalObjectReference
 }
 
+// remember has the subject's credentials masked in whatever its pod says.
+func (s Subject) remember() {
+	redact.Remember(s.Manifest.Object)
+	for key, value := range s.Defaults {
+		redact.Remember(map[string]any{key: value})
+	}
+}
+
 // Inspect asks the inspector, in a pod like the subject's JobManager. The answer has an entry for each of the request's.
 // An error means that nothing is known. It is plain text, which completes "the storage could not be inspected: ".
 func Inspect(ctx context.Context, client *kube.Client, of Subject, request inspector.Request) (inspector.Answer, error) {
 	if len(request.Paths()) == 0 {
 		return inspector.Answer{}, nil
 	}
-	redact.Remember(of.Manifest.Object)
-	for key, value := range of.Defaults {
-		redact.Remember(map[string]any{key: value})
-	}
+	of.remember()
 	answer, err := inspect(ctx, client, of, request)
 	switch {
 	case err == nil:
@@ -110,22 +115,29 @@ func (in inspection) ask(ctx context.Context, pod *corev1.Pod) (answer inspector
 			err := in.obstacle(ctx, pod, dispensable)
 			return err != nil, err
 		}
-		log, err := in.client.Log(ctx, pod, corev1.PodLogOptions{Container: workload.MainContainer})
-		if kube.Denied(err) {
-			return true, errors.New("you may not read the logs of pods in namespace " + pod.Namespace)
-		}
-		if err != nil {
-			return end != nil && !kube.Transient(err), fmt.Errorf("its pod's log cannot be read: %w", err)
-		}
-		if answer, err = in.request.AnswerIn(log); !errors.Is(err, inspector.ErrNoAnswer) {
-			return true, err
-		}
-		if end != nil {
+		var log string
+		var done bool
+		if answer, log, done, err = in.read(ctx, pod); !done && err == nil && end != nil {
 			return true, silentEnd(end, log)
 		}
-		return false, nil
+		return done, err
 	})
 	return answer, err
+}
+
+// read looks for the answer in the log of a container that has started. An error that is not final may pass.
+func (in inspection) read(ctx context.Context, pod *corev1.Pod) (answer inspector.Answer, log string, final bool, err error) {
+	log, err = in.client.Log(ctx, pod, corev1.PodLogOptions{Container: workload.MainContainer})
+	if kube.Denied(err) {
+		return answer, "", true, errors.New("you may not read the logs of pods in namespace " + pod.Namespace)
+	}
+	if err != nil {
+		return answer, "", scriptEnd(pod) != nil && !kube.Transient(err), fmt.Errorf("its pod's log cannot be read: %w", err)
+	}
+	if answer, err = in.request.AnswerIn(log); errors.Is(err, inspector.ErrNoAnswer) {
+		return answer, log, false, nil
+	}
+	return answer, log, true, err
 }
 
 // obstacle is why the main container will not start, or nil while it still may.
@@ -152,9 +164,13 @@ func silentEnd(end *corev1.ContainerStateTerminated, log string) error {
 	if end.Reason == "OOMKilled" {
 		return errors.New("the inspector ran out of memory")
 	}
+	return fmt.Errorf("the inspector ended with code %d and no answer: %s", end.ExitCode, lastWords(end, log))
+}
+
+func lastWords(end *corev1.ContainerStateTerminated, log string) string {
 	const longest = 600
+	log = strings.ReplaceAll(log, inspector.StartMark, "")
 	// Masking comes first, since half a secret would not be recognised.
 	said := redact.Text(cmp.Or(strings.TrimSpace(log), strings.TrimSpace(end.Message), "it said nothing"))
-	said = said[strings.LastIndex(said, "\n")+1:]
-	return fmt.Errorf("the inspector ended with code %d and no answer: %.*s", end.ExitCode, longest, said)
+	return fmt.Sprintf("%.*s", longest, said[strings.LastIndex(said, "\n")+1:])
 }

@@ -29,13 +29,8 @@ var inspectorSizes = []*corev1.ResourceRequirements{
 
 // pod makes the inspector's pod, and says which of the job's files it can see.
 func (in inspection) pod(ctx context.Context, size *corev1.ResourceRequirements, skipInit bool) (*corev1.Pod, view) {
-	pod := newPod(in.job, in.template, "")
+	pod := in.sized(size)
 	spec := &pod.Spec
-	if size == nil {
-		restoreSizes(spec, &in.template.Spec)
-	} else {
-		mainOf(spec).Resources = *size.DeepCopy()
-	}
 	dropIdleInit(spec)
 	if skipInit {
 		spec.InitContainers = lo.WithoutBy(spec.InitContainers, func(c corev1.Container) string { return c.Name }, in.dispensableInit(spec)...)
@@ -50,6 +45,17 @@ func (in inspection) pod(ctx context.Context, size *corev1.ResourceRequirements,
 	seen := in.lendVolumes(ctx, pod)
 	lendLabels(ctx, in.client, pod, in.template.Labels)
 	return pod, seen
+}
+
+// sized is the JobManager's pod as a probe, with one of the inspectorSizes.
+func (in inspection) sized(size *corev1.ResourceRequirements) *corev1.Pod {
+	pod := newPod(in.job, in.template, "")
+	if size == nil {
+		restoreSizes(&pod.Spec, &in.template.Spec)
+	} else {
+		mainOf(&pod.Spec).Resources = *size.DeepCopy()
+	}
+	return pod
 }
 
 // install gives the pod the inspector, and the job's configuration where the job has it.

@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 
 	"kubectl-flink/pkg/internal/flinkconf"
@@ -34,8 +35,9 @@ func (v view) correct(request inspector.Request, answer inspector.Answer) inspec
 		}
 		answer.Stat[i] = corrected(answer.Stat[i], blind)
 	}
-	for i, location := range request.Describe {
-		if described := &answer.Describe[i]; described.Error != "" {
+	descriptions := slices.Concat(lo.ToSlicePtr(answer.Describe), lo.ToSlicePtr(answer.DescribeLatest))
+	for i, location := range slices.Concat(request.Describe, request.DescribeLatest) {
+		if described := descriptions[i]; described.Error != "" {
 			described.Error = redact.Text(cmp.Or(v.blindAt(location), described.Error))
 		}
 	}

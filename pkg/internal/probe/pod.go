@@ -21,6 +21,8 @@ const (
 	// jobLabel names the job that a probe is for, and runLabel the command that made it.
 	jobLabel = "kubectl-flink/probe"
 	runLabel = "kubectl-flink/probe-run"
+	// unlockedLabel marks the pod of a command without the job's Lease, such as a check, which others may run beside.
+	unlockedLabel = "kubectl-flink/probe-unlocked"
 	// neverReady is a condition that nobody sets, so no Service made later sends the pod traffic either.
 	neverReady = "kubectl-flink/never-ready"
 	answerFile = "/dev/termination-log"

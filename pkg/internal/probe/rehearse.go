@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,53 +19,83 @@ import (
 	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/kube"
 	"kubectl-flink/pkg/internal/outcome"
+	"kubectl-flink/pkg/internal/redact"
 	"kubectl-flink/pkg/internal/render"
 	"kubectl-flink/pkg/internal/workload"
 )
 
 const jarScript = `if [ -z "$1" ] || [ -r "$1" ]; then echo ok; elif [ -e "$1" ]; then echo unreadable; else echo missing; fi`
 
+// Release is what a rehearsal tries.
+type Release struct {
+	Subject
+	// SessionJob is set for a job that is to run on the subject, whose own pods are then not in question.
+	SessionJob *workload.Resource
+	// StandIns names, by Kind/name, the objects that the pods get in place of a ConfigMap or Secret.
+	StandIns map[string]string
+	// Coming holds, as Kind/name, the objects that the real release would create first.
+	Coming map[string]bool
+	// Start is nil where only the pods are tried.
+	Start *Start
+}
+
+func (r Release) job() *workload.Resource { return cmp.Or(r.SessionJob, r.Manifest) }
+
+func (r Release) equip(template corev1.PodTemplateSpec) corev1.PodTemplateSpec {
+	template.Spec.ImagePullSecrets = lo.Union(template.Spec.ImagePullSecrets, r.PullSecrets)
+	return withStandIns(template, r.StandIns)
+}
+
 // Rehearse starts a short-lived pod from the job's image and pod template, and a second one where the TaskManagers' differ.
-// It refuses a release whose pods could not start. Where it cannot tell, it only warns.
-func Rehearse(ctx context.Context, client *kube.Client, r *workload.Resource, pullSecrets []corev1.LocalObjectReference) (warning string, err error) {
-	if r.IsSessionJob() || r.IsSuspended() {
-		return "", nil
-	}
+// It refuses a release whose pods could not start. Started is nil unless the inspector has answered, and doubt says what
+// could not be tried.
+func Rehearse(ctx context.Context, client *kube.Client, release Release) (started *Started, doubt string, err error) {
+	r := release.Manifest
 	jobManager, taskManager, err := render.Pods(r)
 	if err != nil {
-		return fmt.Sprintf("the new pods were not rehearsed: %v", err), nil
+		return nil, fmt.Sprintf("the new pods were not rehearsed: %v", err), nil
 	}
-	for _, spec := range []*corev1.PodSpec{&jobManager.Spec, &taskManager.Spec} {
-		spec.ImagePullSecrets = lo.Union(spec.ImagePullSecrets, pullSecrets)
-	}
-	rehearsals := []rehearsal{{client: client, job: r, role: "JobManager", template: jobManager, jar: localJar(r)}}
-	if !equality.Semantic.DeepEqual(needs(r, jobManager), needs(r, taskManager)) {
-		rehearsals = append(rehearsals, rehearsal{client: client, job: r, role: "TaskManager", template: taskManager})
+	rehearsals := []rehearsal{{client: client, release: release, job: r, role: "JobManager", template: release.equip(jobManager), jar: localJar(r)}}
+	if release.SessionJob == nil && !equality.Semantic.DeepEqual(needs(r, jobManager), needs(r, taskManager)) {
+		rehearsals = append(rehearsals, rehearsal{client: client, release: release, job: r, role: "TaskManager", template: release.equip(taskManager)})
 	}
 
 	doubts := make([]error, len(rehearsals))
 	group, running := errgroup.WithContext(ctx)
 	for i, one := range rehearsals {
 		group.Go(func() error {
-			doubts[i] = one.play(running)
+			if i == 0 && release.Start != nil {
+				started, doubts[i] = one.startOrPlay(running)
+			} else {
+				doubts[i] = one.play(running)
+			}
 			return certain(doubts[i])
 		})
 	}
-	if err := group.Wait(); err != nil {
-		return "", err
-	}
-	if ctx.Err() != nil {
-		return "", ctx.Err()
+	if err := cmp.Or(group.Wait(), ctx.Err()); err != nil {
+		return nil, "", err
 	}
 	for i, doubt := range doubts {
 		if lacksRight(doubt) {
-			return "the new pods were not rehearsed, since you may not create and read pods in namespace " + r.GetNamespace(), nil
+			return started, "the new pods were not rehearsed, since you may not create and read pods in namespace " + r.GetNamespace(), nil
 		}
 		if doubt != nil {
-			return fmt.Sprintf("the rehearsal of the %s proved nothing: %v", rehearsals[i].role, doubt), nil
+			return started, redact.Text(fmt.Sprintf("the rehearsal of the %s proved nothing: %v", rehearsals[i].role, doubt)), nil
 		}
 	}
-	return "", nil
+	return started, "", nil
+}
+
+// startOrPlay still tries the pod where the inspector cannot run in it, as under a tight quota.
+func (r rehearsal) startOrPlay(ctx context.Context) (*Started, error) {
+	started, err := r.start(ctx)
+	switch {
+	case err != nil && r.release.SessionJob != nil:
+		return nil, errors.New(err.Error())
+	case err == nil, certain(err) != nil, lacksRight(err), errors.Is(err, errNotRun), ctx.Err() != nil:
+		return started, err
+	}
+	return nil, cmp.Or(certain(r.play(ctx)), err)
 }
 
 // certain keeps a refusal, and drops a doubt.
@@ -106,6 +137,7 @@ func localJar(r *workload.Resource) string {
 // A rehearsal tries the pod of one role.
 type rehearsal struct {
 	client   *kube.Client
+	release  Release
 	job      *workload.Resource
 	role     string
 	template corev1.PodTemplateSpec
@@ -115,7 +147,7 @@ type rehearsal struct {
 // play returns an *outcome.Error for a certain fault, and any other error for a doubt.
 func (r rehearsal) play(ctx context.Context) error {
 	pod := newPod(r.job, r.template, jarScript, r.jar)
-	spared, err := spareVolumes(ctx, r.client, pod)
+	spared, err := spareVolumes(ctx, r.client, pod, r.release.Coming)
 	if err != nil {
 		return err
 	}
@@ -126,7 +158,11 @@ func (r rehearsal) play(ctx context.Context) error {
 		restoreSizes(&pod.Spec, &r.template.Spec)
 		answer, err = runScript(ctx, r.client, pod)
 	}
-	cause := r.causeOf(strings.TrimSpace(answer), err)
+	return r.verdict(pod, strings.TrimSpace(answer), err, spared, labelled)
+}
+
+func (r rehearsal) verdict(pod *corev1.Pod, answer string, err error, spared []string, labelled bool) error {
+	cause := r.causeOf(answer, err)
 	if cause == nil {
 		return err
 	}
@@ -164,6 +200,8 @@ func (r rehearsal) excuse(code outcome.Code, spared []string, labelled bool) str
 		return "the manifest names no image, and an operator may have another default"
 	case r.job.Config().HasTemplateFile():
 		return "a part of the pod template is in a file that only the operator can read"
+	case code == outcome.ImagePull && slices.ContainsFunc(spec.ImagePullSecrets, func(s corev1.LocalObjectReference) bool { return r.release.Coming["Secret/"+s.Name] }):
+		return "its pull secret is yet to be applied"
 	case code != outcome.InitContainerFailed && code != outcome.JarUnavailable:
 		return ""
 	case initLacksVolume, code == outcome.JarUnavailable && slices.Contains(spared, kube.MountAt(spec, r.jar).Name):

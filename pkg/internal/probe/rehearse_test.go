@@ -1,12 +1,14 @@
 package probe
 
 import (
+	"context"
 	"errors"
 	"maps"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/samber/lo"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -80,7 +82,7 @@ func TestSpareVolumes(t *testing.T) {
 
 	client := holding(claim("once", corev1.ReadWriteOnce), claim("solo", corev1.ReadWriteOncePod), claim("many", corev1.ReadWriteMany))
 	pod := newPod(r, template, "")
-	spared, err := spareVolumes(t.Context(), client, pod)
+	spared, err := spareVolumes(t.Context(), client, pod, nil)
 	if want := []string{"once", "solo", "disk", "flink-config-volume"}; err != nil || !slices.Equal(spared, want) {
 		t.Errorf("spared %v, %v; want %v", spared, err, want)
 	}
@@ -89,8 +91,12 @@ func TestSpareVolumes(t *testing.T) {
 			t.Errorf("volume %+v", volume)
 		}
 	}
-	if _, err := spareVolumes(t.Context(), holding(), newPod(r, template, "")); err == nil || outcome.Of(err).Code != outcome.VolumeMount {
+	if _, err := spareVolumes(t.Context(), holding(), newPod(r, template, ""), nil); err == nil || outcome.Of(err).Code != outcome.VolumeMount {
 		t.Errorf("a missing claim gives %v", err)
+	}
+	coming := map[string]bool{"PersistentVolumeClaim/once": true, "PersistentVolumeClaim/solo": true, "PersistentVolumeClaim/many": true}
+	if _, err := spareVolumes(t.Context(), holding(), newPod(r, template, ""), coming); err != nil {
+		t.Errorf("a claim that comes with the release gives %v", err)
 	}
 }
 
@@ -144,18 +150,28 @@ func TestSweepLeavesWhatIsInUse(t *testing.T) {
 		pod("neighbour", now, map[string]string{jobLabel: "audit", runLabel: "other"}),
 		pod("ours", now, map[string]string{jobLabel: "ledger", runLabel: thisRun}),
 		pod("stranger", longAgo, nil),
+		pod("of-a-check", now, map[string]string{jobLabel: "ledger", runLabel: "other", unlockedLabel: "true"}),
 	)
-	Sweep(t.Context(), client, "pay", "ledger")
-	list, err := client.CoreV1().Pods("pay").List(t.Context(), metav1.ListOptions{})
-	if err != nil {
-		t.Fatal(err)
+	leaves := func(ctx context.Context, want ...string) {
+		t.Helper()
+		Sweep(ctx, client, "pay", "ledger")
+		list, err := client.CoreV1().Pods("pay").List(ctx, metav1.ListOptions{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if left := lo.Map(list.Items, func(pod corev1.Pod, _ int) string { return pod.Name }); !slices.Equal(left, want) {
+			t.Errorf("left %v, want %v", left, want)
+		}
 	}
-	var left []string
-	for _, pod := range list.Items {
-		left = append(left, pod.Name)
-	}
-	if want := []string{"neighbour", "ours", "stranger"}; !slices.Equal(left, want) {
-		t.Errorf("left %v, want %v", left, want)
+	leaves(t.Context(), "killed", "neighbour", "of-a-check", "ours", "stranger")
+	leaves(kube.WithFence(t.Context(), func(context.Context) error { return nil }), "neighbour", "of-a-check", "ours", "stranger")
+}
+
+func TestStandInsAlsoReplaceWhatSettingsBringIn(t *testing.T) {
+	_, template, _ := job(t, `{flinkConfiguration: {kubernetes.secrets: "keys:/keys"}, podTemplate: {spec: {volumes: [{name: q, configMap: {name: queries}}]}}}`)
+	volumes := withStandIns(template, map[string]string{"Secret/keys": "other-keys", "ConfigMap/keys": "unused"}).Spec.Volumes
+	if volumes[0].ConfigMap.Name != "queries" || volumes[1].Secret.SecretName != "other-keys" {
+		t.Errorf("volumes %+v", volumes)
 	}
 }
 

@@ -27,11 +27,15 @@ import (
 const (
 	// lifetime bounds a probe, the pull of a large image included.
 	lifetime = 3 * time.Minute
+	// abandonedAfter is the age at which what a rehearsal has made is certainly in nobody's use.
+	abandonedAfter = 3 * lifetime
 	// placementPatience is how long a script's pod may be without a node.
 	placementPatience = 3 * time.Second
 	cleanUpTimeout    = 5 * time.Second
 	lookInterval      = 500 * time.Millisecond
 )
+
+var errNotRun = fmt.Errorf("its pod had not run after %v", lifetime)
 
 // A judge looks at a probe's pod, and is done once it has seen enough.
 type judge func(ctx context.Context, pod *corev1.Pod) (done bool, err error)
@@ -46,18 +50,23 @@ func runScript(ctx context.Context, client *kube.Client, pod *corev1.Pod) (answe
 			}
 			return true, nil
 		}
-		if reason := whyUnscheduled(pod); reason != "" {
-			return time.Since(started) > placementPatience, fmt.Errorf("its pod found no node: %s", reason)
-		}
-		if pod.Status.Phase == corev1.PodFailed {
-			return true, fmt.Errorf("its pod was ended: %s %s", pod.Status.Reason, pod.Status.Message)
-		}
-		if cause := fault(ctx, client, pod); cause != nil {
-			return true, outcome.Refused.With(cause)
-		}
-		return false, nil
+		return startFault(ctx, client, pod, started)
 	})
 	return answer, err
+}
+
+// startFault judges a pod whose main container has yet to run.
+func startFault(ctx context.Context, client *kube.Client, pod *corev1.Pod, created time.Time) (done bool, err error) {
+	if reason := whyUnscheduled(pod); reason != "" {
+		return time.Since(created) > placementPatience, fmt.Errorf("its pod found no node: %s", reason)
+	}
+	if pod.Status.Phase == corev1.PodFailed {
+		return true, fmt.Errorf("its pod was ended: %s %s", pod.Status.Reason, pod.Status.Message)
+	}
+	if cause := fault(ctx, client, pod); cause != nil {
+		return true, outcome.Refused.With(cause)
+	}
+	return false, nil
 }
 
 func scriptEnd(pod *corev1.Pod) *corev1.ContainerStateTerminated {
@@ -90,6 +99,9 @@ func fault(ctx context.Context, client *kube.Client, pod *corev1.Pod) *outcome.C
 func run(ctx context.Context, client *kube.Client, pod *corev1.Pod, verdict judge) error {
 	ctx, cancel := context.WithTimeout(ctx, lifetime)
 	defer cancel()
+	if !kube.HasFence(ctx) {
+		pod.Labels[unlockedLabel] = "true"
+	}
 	var sweeping sync.WaitGroup
 	defer sweeping.Wait()
 	sweeping.Go(func() { Sweep(ctx, client, pod.Namespace, pod.Labels[jobLabel]) })
@@ -103,7 +115,7 @@ func run(ctx context.Context, client *kube.Client, pod *corev1.Pod, verdict judg
 	}
 	err := follow(ctx, client, pod, verdict)
 	if errors.Is(err, context.DeadlineExceeded) {
-		return fmt.Errorf("its pod had not run after %v", lifetime)
+		return errNotRun
 	}
 	return err
 }
@@ -149,7 +161,8 @@ func remove(ctx context.Context, client *kube.Client, pod *corev1.Pod) {
 	})
 }
 
-// Sweep removes, as far as it may, the pods that killed commands have left: this job's, and any that is past its time.
+// Sweep removes, as far as it may, the pods that killed commands have left: any that is past its time and, under the
+// job's Lease, those of whoever had that before.
 func Sweep(ctx context.Context, client *kube.Client, namespace, job string) {
 	list, err := kube.Shared(ctx, "old probes in "+namespace, func() (*corev1.PodList, error) {
 		return client.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{LabelSelector: jobLabel + "," + runLabel + "!=" + thisRun})
@@ -158,7 +171,8 @@ func Sweep(ctx context.Context, client *kube.Client, namespace, job string) {
 		return
 	}
 	for _, pod := range list.Items {
-		if pod.Labels[jobLabel] == job || time.Since(pod.CreationTimestamp.Time) > 2*lifetime {
+		ofPredecessor := pod.Labels[jobLabel] == job && pod.Labels[unlockedLabel] == "" && kube.HasFence(ctx)
+		if ofPredecessor || time.Since(pod.CreationTimestamp.Time) > abandonedAfter {
 			remove(ctx, client, &pod)
 		}
 	}

@@ -25,10 +25,11 @@ var flinkVolumes = []string{
 var empty = corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}
 
 // spareVolumes puts an empty directory in the place of each volume that the pod must not or cannot have, and names them.
-func spareVolumes(ctx context.Context, client *kube.Client, pod *corev1.Pod) (spared []string, err error) {
+// Coming holds, as Kind/name, the objects that the real release would create first.
+func spareVolumes(ctx context.Context, client *kube.Client, pod *corev1.Pod, coming map[string]bool) (spared []string, err error) {
 	for i, volume := range pod.Spec.Volumes {
 		usable, err := shareable(ctx, client, pod, volume)
-		if err != nil {
+		if err != nil && !coming["PersistentVolumeClaim/"+volume.PersistentVolumeClaim.ClaimName] {
 			return nil, err
 		}
 		if !usable {

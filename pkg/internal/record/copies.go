@@ -28,7 +28,12 @@ func CopyName(job workload.Ref, input, digest string) string {
 
 // WithCopies is a manifest whose pods use the copies of these inputs in place of the live ones.
 func WithCopies(job workload.Ref, manifest *workload.Resource, inputs Inputs) *workload.Resource {
-	return manifest.WithInputs(lo.MapValues(inputs, func(digest, name string) string { return CopyName(job, name, digest) }))
+	return manifest.WithInputs(CopyNames(job, inputs))
+}
+
+// CopyNames names the copy of each input.
+func CopyNames(job workload.Ref, inputs Inputs) map[string]string {
+	return lo.MapValues(inputs, func(digest, name string) string { return CopyName(job, name, digest) })
 }
 
 func (s *Store) copyMark() string {

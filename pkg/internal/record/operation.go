@@ -26,6 +26,7 @@ const (
 	Unstick       Verb = "unstick"
 	TakeSavepoint Verb = "savepoint"
 	Wait          Verb = "wait"
+	Check         Verb = "check"
 	// Found is no command: it marks a revision that someone else put into service.
 	Found Verb = "found"
 )

@@ -1,6 +1,8 @@
 package render
 
 import (
+	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -37,5 +39,31 @@ func TestInspectorGetsDefaultsUnderTheManifest(t *testing.T) {
 	}
 	if _, _, err := ForInspector(r, flinkconf.Config{"kubernetes.env.secretKeyRef": "env:KEY"}); err == nil {
 		t.Error("a fault in the pod's credentials is passed over")
+	}
+}
+
+func TestRehearsalHasTheJobsSettingsAndNoWayToItsCluster(t *testing.T) {
+	var cluster, hosted workload.Resource
+	err := errors.Join(
+		yaml.Unmarshal([]byte(`{kind: FlinkDeployment, metadata: {name: ledger}, spec: {flinkVersion: v1_18, taskManager: {replicas: 3, resource: {memory: 2g}},
+			job: {jarURI: "local:///a.jar", args: ["a#b"], allowNonRestoredState: true},
+			flinkConfiguration: {high-availability: kubernetes, jobmanager.rpc.address: ledger, pipeline.max-parallelism: "64"}}}`), &cluster.Object),
+		yaml.Unmarshal([]byte(`{kind: FlinkSessionJob, metadata: {name: audit}, spec: {job: {parallelism: 5}, flinkConfiguration: {pipeline.max-parallelism: "32"}}}`), &hosted.Object))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for job, want := range map[*workload.Resource]string{
+		&cluster: "6 64 true [taskmanager] [a#b]",
+		&hosted:  "5 32  [] []",
+	} {
+		_, setting, release, err := ForRehearsal(&cluster, job, flinkconf.Config{"taskmanager.numberOfTaskSlots": "2"})
+		file, _ := flinkconf.Parse(setting.Files)
+		got := fmt.Sprint(file["parallelism.default"], " ", file["pipeline.max-parallelism"], " ", file.Get(flinkconf.IgnoreUnclaimed), " ", release.Sized, release.Program.Args)
+		if err != nil || got != want {
+			t.Errorf("%s: got %q, %v; want %q", job.GetName(), got, err, want)
+		}
+		if file.HA() || file["jobmanager.rpc.address"] != "" || release.HAType != "kubernetes" || len(setting.Overflow) > 0 {
+			t.Errorf("%s: HA is %q in the request, and the pod has %v and %v", job.GetName(), release.HAType, file, setting.Overflow)
+		}
 	}
 }

@@ -31,9 +31,13 @@ type Command struct {
 
 // Trial is the command as one that only checks, and says nothing.
 func (c Command) Trial() Command {
-	c.precedesWork = c.precedesWork || c.Options.DryRun == NoDryRun
+	c.precedesWork, c.Options.Check = c.mayInspect(), false
 	c.Reporter, c.Warning, c.Options.DryRun = Silence, Silence.Warning, ServerDryRun
 	return c
+}
+
+func (c Command) mayInspect() bool {
+	return c.Options.DryRun == NoDryRun || c.Options.Check || c.precedesWork
 }
 
 // IsFleet reports whether the command has several jobs.
@@ -69,7 +73,7 @@ type Job struct {
 	deadline *deadline
 	// awaited is what the current step last waited for.
 	awaited string
-	mu      sync.Mutex // Drivers warn from their own goroutines.
+	mu      sync.Mutex // Checks and drivers warn from their own goroutines.
 }
 
 // Deeds are the few things that outlast the step which did them, and are no part of the journal.
@@ -87,6 +91,9 @@ func (c Command) Do(ctx context.Context, s Subject, work func(context.Context, *
 	c.ForNewJobs = c.Options.Driver
 	j := &Job{Command: c, Verb: s.Verb}
 	j.Result = Result{Operation: s.Verb, Ref: s.Ref, Outcome: outcome.Succeeded, DryRun: c.Options.DryRun != NoDryRun, Steps: []StepResult{}}
+	if c.Options.Check {
+		j.Result.Operation = record.Check
+	}
 	j.Work = driver.Work{Save: j.save, Warn: j.warn, CreateRBAC: c.Options.CreateRBAC, ExposeJarAPI: c.Options.ExposeJarAPI, Coming: s.Coming}
 	j.Transfer = func(name string, done, total int64) { c.Reporter.Transfer(j.Result.Ref, name, done, total) }
 
@@ -115,7 +122,7 @@ func (c Command) Do(ctx context.Context, s Subject, work func(context.Context, *
 	if j.Observation != nil {
 		j.Result.Driver, j.Result.Revision = j.Driver, j.Record.CurrentNumber()
 	}
-	if !j.Result.DryRun {
+	if !j.Result.DryRun || c.Options.Check {
 		j.Result.planned = nil // A fleet keeps every result, and a plan holds on to all that was seen of its job.
 	}
 	return j.Result
@@ -175,6 +182,8 @@ func (j *Job) Say(format string, args ...any) { j.Result.Summary = fmt.Sprintf(f
 
 // Doubt notes what had to be taken on trust.
 func (j *Job) Doubt(claim string) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
 	if claim != "" && !slices.Contains(j.Result.Unproven, claim) {
 		j.Result.Unproven = append(j.Result.Unproven, claim)
 	}

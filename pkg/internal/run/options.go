@@ -27,6 +27,8 @@ type Options struct {
 	// DriverIsDefault means that Driver comes from the settings, and so says nothing of a job that exists.
 	DriverIsDefault bool
 	DryRun          DryRun
+	// Check is a server dry run that may start pods, and so rehearses the release too.
+	Check bool
 
 	// Timeout is per job. Unless it is absolute, it pauses while a savepoint or restore is under way.
 	Timeout           time.Duration
@@ -36,6 +38,7 @@ type Options struct {
 	// Strict refuses to work where Flink cannot be asked.
 	Strict            bool
 	Rehearse          bool
+	RehearseMain      bool
 	RollbackOnFailure bool
 	CreateRBAC        bool
 	// ExposeJarAPI lets an Ingress or an outward Service lead to a warm cluster, which takes jars.

@@ -10,6 +10,7 @@ import (
 	"kubectl-flink/pkg/internal/outcome"
 	"kubectl-flink/pkg/internal/plan"
 	"kubectl-flink/pkg/internal/record"
+	"kubectl-flink/pkg/internal/state"
 	"kubectl-flink/pkg/internal/workload"
 )
 
@@ -28,6 +29,9 @@ type Result struct {
 	// Parallelism is the highest that Flink reports, after a scale.
 	Parallelism int          `json:"parallelism,omitempty"`
 	Steps       []StepResult `json:"steps"`
+	// Operators is how the rehearsal found the new job to relate to the snapshot ComparedWith, if any.
+	Operators    []state.Operator `json:"operators,omitempty"`
+	ComparedWith string           `json:"comparedWith,omitempty"`
 
 	// Summary says in a sentence or two where the job and its state are now.
 	Summary string `json:"summary"`

@@ -32,11 +32,13 @@ func meet(ctx context.Context, j *Job, need *state.Need) {
 
 // Inspect tries one manifest after another, since the first may be that of a release whose pods cannot start.
 func Inspect(ctx context.Context, j *Job, request inspector.Request) (answer inspector.Answer, err error) {
-	if j.Result.DryRun && !j.precedesWork {
+	if !j.mayInspect() {
 		return answer, errors.New("a dry run starts no pod")
 	}
 	defer j.StopClock()()
-	j.Observer.ReadSettings(ctx, j.Observation, true)
+	if j.ClusterConfig == nil {
+		j.Observer.ReadSettings(ctx, j.Observation, true)
+	}
 	defaults := lo.Assign(j.Defaults.Inherited(), j.Inherited())
 
 	err = errors.New("its session cluster is unknown")
@@ -56,7 +58,8 @@ func Inspect(ctx context.Context, j *Job, request inspector.Request) (answer ins
 }
 
 func hasErrors(answer inspector.Answer) bool {
-	return slices.ContainsFunc(slices.Concat(answer.List, answer.Stat), func(listing inspector.Listing) bool { return listing.Error != "" })
+	return slices.ContainsFunc(slices.Concat(answer.List, answer.Stat), func(listing inspector.Listing) bool { return listing.Error != "" }) ||
+		slices.ContainsFunc(answer.DescribeLatest, func(described inspector.Description) bool { return described.Error != "" })
 }
 
 // viewpoints are the manifests whose pods may answer. What a run has left is seen as it saw it, and a state to start
@@ -67,7 +70,7 @@ func viewpoints(ctx context.Context, j *Job, request inspector.Request) []*workl
 		next = j.Op.To
 	}
 	if j.Ref.Kind.IsHosted() {
-		return lo.Compact([]*workload.Resource{hostManifest(ctx, j)})
+		return lo.Compact([]*workload.Resource{HostManifest(ctx, j)})
 	}
 	var candidates []*workload.Resource
 	if len(request.List) == 0 {
@@ -94,8 +97,8 @@ func changesPods(changes plan.Changes) bool {
 	return slices.ContainsFunc(changes.Restarting(), func(path string) bool { return !strings.HasPrefix(path, "job.") && path != "restartNonce" })
 }
 
-// hostManifest describes the pods of a session job's cluster, or is nil.
-func hostManifest(ctx context.Context, j *Job) *workload.Resource {
+// HostManifest describes the pods of a session job's cluster, or is nil.
+func HostManifest(ctx context.Context, j *Job) *workload.Resource {
 	if j.Host != nil {
 		return j.Host
 	}

@@ -21,7 +21,7 @@ var traits = []string{
 	"operator-1.15", "operator-1.14", "operator-1.7", "standalone", "session", "last-state", "stateless", "no-mode", "webhook", "ha",
 	"delete-on-cancellation", "no-retention", "in-defaults", "in-code", "flat", "no-restarts", "quick-checkpoints",
 	"pre-stop", "local-disk", "volume", "autoscaler", "upgraded", "fresh", "no-inspector",
-	"rare-checkpoints", "adaptive", "replicas", "remote-jar", "missing-jar",
+	"rare-checkpoints", "adaptive", "replicas", "remote-jar", "missing-jar", "rehearsed",
 }
 
 func (s setup) has(trait string) bool { return slices.Contains(s, trait) }

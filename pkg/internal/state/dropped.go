@@ -1,12 +1,12 @@
 package state
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
-	"kubectl-flink/pkg/internal/health"
+	"github.com/samber/lo"
+
 	"kubectl-flink/pkg/internal/inspector"
 )
 
@@ -30,7 +30,8 @@ func SkippedOperators(log, jobID string) (operators []string, found bool) {
 }
 
 // Dropped names the state of those operators, with its size where the snapshot could be described. It is "" if they had none.
-func Dropped(operators []string, snapshot inspector.Description) string {
+// A rehearsal may know what they are called.
+func Dropped(operators []string, snapshot inspector.Description, rehearsed ...Operator) string {
 	var names []string
 	var kept int64
 	for _, operator := range snapshot.Operators {
@@ -38,7 +39,9 @@ func Dropped(operators []string, snapshot inspector.Description) string {
 		case !slices.Contains(operators, operator.ID):
 			kept += operator.Bytes
 		case operator.Bytes > 0:
-			names = append(names, fmt.Sprintf("%s (%s)", operator.ID, health.Size(operator.Bytes)))
+			known := lo.FindOrElse(rehearsed, Operator{ID: operator.ID, Name: operator.Name, UID: operator.UID}, func(o Operator) bool { return o.ID == operator.ID })
+			known.StateBytes = operator.Bytes
+			names = append(names, known.String())
 		}
 	}
 	if len(snapshot.Operators) == 0 {

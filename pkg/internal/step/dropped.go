@@ -33,7 +33,7 @@ func nameDroppedState(ctx context.Context, j *run.Job, started *record.Revision)
 		if answer, err := run.Inspect(ctx, j, inspector.Request{Describe: []string{restored}}); err == nil {
 			description = answer.Describe[0]
 		}
-		if dropped := state.Dropped(skipped, description); dropped != "" {
+		if dropped := state.Dropped(skipped, description, j.Result.Operators...); dropped != "" {
 			j.Warn("%s has dropped %s, for which it has no operator; that is still in %s", j.Ref.Name, dropped, restored)
 			j.Did.Dropped = " but " + dropped + " was dropped."
 		}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -34,13 +35,40 @@ func podsAreForbidden() *http.Response {
 func (w *World) admitProbe(created *Object) {
 	template := decode[corev1.PodTemplateSpec](created.json())
 	p := &pod{uid: created.uid, name: created.Name, template: &template, starts: w.After(8*Tick, 15*Tick), probe: &probe{}}
-	main := first(template.Spec.Containers, func(c corev1.Container) bool { return c.Name == workload.MainContainer })
-	if text := first(main.Env, func(v corev1.EnvVar) bool { return v.Name == inspector.RequestVariable }).Value; text != "" {
-		p.probe.request = new(decode[inspector.Request]([]byte(strings.ReplaceAll(text, "$$", "$"))))
+	switch p.probe.request = RequestOf(template.Spec); {
+	case p.probe.request == nil:
+	case p.probe.request.Rehearse == nil:
 		w.Inspections++
+	case lo.FromPtr(p.probe.request.Rehearse.Program).Run:
+		w.Graphs++
 	}
 	w.pods = append(w.pods, p)
 	w.set(w.set(created, "spec", withField(created.Object["spec"].(tree), "nodeName", "node")), "status", tree{"phase": "Pending"})
+}
+
+// RequestOf is what a probe's pod asks of the inspector, or nil.
+func RequestOf(spec corev1.PodSpec) *inspector.Request {
+	main := first(spec.Containers, func(c corev1.Container) bool { return c.Name == workload.MainContainer })
+	if text := first(main.Env, func(v corev1.EnvVar) bool { return v.Name == inspector.RequestVariable }).Value; text != "" {
+		return new(decode[inspector.Request]([]byte(strings.ReplaceAll(text, "$$", "$"))))
+	}
+	return nil
+}
+
+// SoundAnswer finds nothing against a release. It sees none of the job's flaws, so that each of them gets to strike.
+func SoundAnswer(request *inspector.Request) inspector.Answer {
+	answer := inspector.Answer{Write: make([]inspector.Attempt, len(request.Write))}
+	for _, location := range request.DescribeLatest {
+		answer.DescribeLatest = append(answer.DescribeLatest, describe(&Snapshot{}, location))
+	}
+	if request.Rehearse == nil {
+		return answer
+	}
+	if answer.Rehearse = (&inspector.Rehearsal{}); lo.FromPtr(request.Rehearse.Program).Run {
+		counter := inspector.Node{ID: counterOperator, UID: "count", Name: "counter"}
+		answer.Rehearse.Graph = &inspector.Graph{Vertices: []inspector.Vertex{{Parallelism: 1, Operators: []inspector.Node{counter}}}}
+	}
+	return answer
 }
 
 func withField(content tree, name string, value any) tree {
@@ -74,7 +102,7 @@ func (w *World) serveLog(r *Request) *http.Response {
 }
 
 func (w *World) inspect(request *inspector.Request) inspector.Answer {
-	result := inspector.Answer{Write: make([]inspector.Attempt, len(request.Write))}
+	result := SoundAnswer(request)
 	for _, place := range request.List {
 		result.List = append(result.List, w.listing(func(s *Snapshot) bool { return liesIn(place, s.Path) }))
 	}
@@ -111,5 +139,5 @@ func describe(s *Snapshot, location string) inspector.Description {
 	if s.Kind == Checkpoint {
 		format = "checkpoint"
 	}
-	return inspector.Description{Format: format, Operators: []inspector.Operator{{ID: counterOperator, MaxParallelism: 128, Bytes: 8}}}
+	return inspector.Description{Path: location, Format: format, Operators: []inspector.Operator{{ID: counterOperator, Parallelism: 1, MaxParallelism: 128, Bytes: 8}}}
 }

@@ -70,8 +70,8 @@ type World struct {
 	pauseEnds time.Time
 	// Exhausted means that the job which ran last has reached the end of its input.
 	Exhausted bool
-	// Inspections counts the inspector's pods.
-	Inspections int
+	// Inspections counts the inspector's looks at the storage alone, and Graphs the rehearsals that run main().
+	Inspections, Graphs int
 
 	// Trace is the timeline, which counts from Began.
 	Began time.Time

@@ -10,6 +10,9 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/samber/lo"
+
+	"kubectl-flink/pkg/internal/record"
 	"kubectl-flink/pkg/internal/run"
 )
 
@@ -62,24 +65,44 @@ func stepSummary(results []run.Result) string {
 		"### kubectl flink " + markdown(string(results[0].Operation)), "",
 		"| Job | Outcome | Revision | Downtime | Savepoint |", "|---|---|---|---|---|",
 	}
-	var failures []string
+	var details []string
 	for i, name := range resultNames(results) {
 		result := results[i]
 		lines = append(lines, fmt.Sprintf("| %s | %s | %s | %s | %s |",
 			markdown(name), result.Outcome, positive(result.Revision), downtime(result), markdown(result.Savepoint)))
+		if result.Operation == record.Check {
+			details = append(details, checkSummary(name, result)...)
+		}
 		if result.Cause == nil {
 			continue
 		}
-		failures = append(failures, "", fmt.Sprintf("**%s**: %s", markdown(cmp.Or(name, "error")), markdown(result.Cause.Message)))
+		details = append(details, "", fmt.Sprintf("**%s**: %s", markdown(cmp.Or(name, "error")), markdown(result.Cause.Message)))
 		if result.Summary != "" {
-			failures = append(failures, "", markdown(result.Summary))
+			details = append(details, "", markdown(result.Summary))
 		}
 		if len(result.Next) > 0 {
 			// An indented block has no fence that its content could close.
-			failures = append(failures, "", "    "+strings.ReplaceAll(strings.Join(result.Next, "\n"), "\n", "\n    "))
+			details = append(details, "", "    "+strings.ReplaceAll(strings.Join(result.Next, "\n"), "\n", "\n    "))
 		}
 	}
-	return joinLines(append(lines, failures...)) + "\n"
+	return joinLines(append(lines, details...)) + "\n"
+}
+
+// checkSummary has what a reviewer wants to know of a release, short of why it is refused.
+func checkSummary(name string, result run.Result) []string {
+	lines := []string{"", "#### " + markdown(name)}
+	if t := operatorTable(result); len(t.rows) > 0 {
+		lines = append(lines, "", markdownRow(t.header), strings.Repeat("|---", len(t.header))+"|")
+		lines = append(lines, lo.Map(t.rows, func(cells []string, _ int) string { return markdownRow(cells) })...)
+	}
+	if result.Cause == nil {
+		lines = append(lines, "", markdown(result.Summary))
+	}
+	return append(lines, paragraph(lo.Map(result.Warnings, func(warning string, _ int) string { return "- Warning: " + markdown(warning) }))...)
+}
+
+func markdownRow(cells []string) string {
+	return "| " + strings.Join(lo.Map(cells, func(cell string, _ int) string { return markdown(cell) }), " | ") + " |"
 }
 
 var markup = regexp.MustCompile("[\\\\`*_[\\]<>|&~#$!]")

@@ -62,8 +62,11 @@ func (c *Console) publish(results []run.Result) {
 
 func (c *Console) summaryLines(indent string, result run.Result) []string {
 	var lines []string
+	if operators := c.out.table(operatorTable(result)); len(operators) > 0 {
+		lines = append(operators, "")
+	}
 	if result.Summary != "" {
-		lines = c.out.wrap(indent, result.Summary)
+		lines = append(lines, c.out.wrap(indent, result.Summary)...)
 	}
 	for _, claim := range result.Unproven {
 		lines = append(lines, c.out.wrap(indent+"Not proven: ", claim)...)
@@ -83,6 +86,9 @@ func (c *Console) fleetLines(results []run.Result) []string {
 		case result.Cause != nil:
 			failures = append(failures, paragraph(c.causeLines(name, result.Cause.Message), c.summaryLines("  ", result))...)
 		case result.Outcome != outcome.Unchanged || len(result.Unproven) > 0:
+			if len(operatorTable(result).rows) > 0 && len(changes) > 0 {
+				changes = append(changes, "")
+			}
 			changes = append(changes, c.summaryLines("", result)...)
 		}
 	}

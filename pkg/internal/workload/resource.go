@@ -17,6 +17,8 @@ const (
 
 	// MainContainer is the container of a pod that runs Flink.
 	MainContainer = "flink-main-container"
+	// RehearseMain is the annotation that is "false" on a job whose main() must not run beside the old one.
+	RehearseMain = "kubectl-flink/rehearse-main"
 )
 
 // Ref names one job. Its Kind is empty while only the name is known.

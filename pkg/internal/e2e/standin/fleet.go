@@ -2,18 +2,23 @@ package standin
 
 import (
 	"context"
+	"encoding/json"
+	"fmt"
 	"net/http"
 	"strings"
 	"sync"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/dynamic/dynamicinformer"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 
+	"kubectl-flink/pkg/internal/inspector"
 	"kubectl-flink/pkg/internal/kube"
 	"kubectl-flink/pkg/internal/testkit"
 	"kubectl-flink/pkg/internal/workload"
@@ -27,6 +32,8 @@ var pace = testkit.Pace{Phases: Speedup / 4, Polling: Speedup}
 
 // Fleet runs the Flink resources of one namespace. Each cluster is a world of its own, so a step costs the same at any size.
 type Fleet struct {
+	// logs holds what each probe has printed, until that is read.
+	logs      sync.Map
 	namespace string
 	api       dynamic.Interface
 	failed    func(error)
@@ -78,8 +85,13 @@ func (f *Fleet) inform(ctx context.Context, resource kube.Resource, selector str
 	go informer.RunWithContext(ctx)
 }
 
-// ServeHTTP passes a call to Flink on to the world that has the pod.
+// ServeHTTP serves a probe's log, and passes a call to Flink on to the world that has the pod.
 func (f *Fleet) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.PathValue("path") == "" {
+		log, _ := f.logs.LoadAndDelete(r.PathValue("pod"))
+		_, _ = fmt.Fprintln(w, log)
+		return
+	}
 	cluster, _, _ := strings.Cut(strings.TrimPrefix(r.PathValue("pod"), "http:"), "-"+kube.JobManager)
 	f.World(cluster).ServeHTTP(w, r)
 }
@@ -87,6 +99,14 @@ func (f *Fleet) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // endRehearsal lets the plugin's trial pod succeed.
 func (f *Fleet) endRehearsal(ctx context.Context, pod *unstructured.Unstructured) error {
 	const ended = `{"status": {"phase": "Succeeded", "containerStatuses": [{"name": "` + workload.MainContainer + `", "state": {"terminated": {"message": "ok"}}}]}}`
+	var typed corev1.Pod
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(pod.Object, &typed); err != nil {
+		return err
+	}
+	if request := testkit.RequestOf(typed.Spec); request != nil {
+		answer, _ := json.Marshal(testkit.SoundAnswer(request)) // It has only plain fields.
+		f.logs.Store(typed.Name, inspector.AnswerPrefix+string(answer))
+	}
 	if err := f.patch(ctx, pod, ended, "status"); !apierrors.IsNotFound(err) {
 		return err
 	}

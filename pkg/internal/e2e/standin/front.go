@@ -52,6 +52,7 @@ func StartFront(api *rest.Config, flink http.Handler) (*Front, error) {
 	routes := http.NewServeMux()
 	routes.Handle("/", proxy)
 	routes.Handle("/api/v1/namespaces/{namespace}/pods/{pod}/proxy/{path...}", flink)
+	routes.Handle("/api/v1/namespaces/{namespace}/pods/{pod}/log", flink)
 
 	f := &Front{token: api.BearerToken, requests: Requests{}}
 	f.server = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -11,5 +11,10 @@
       <artifactId>flink-streaming-java</artifactId>
       <version>${flink.version}</version>
     </dependency>
+    <dependency>
+      <groupId>org.apache.flink</groupId>
+      <artifactId>flink-clients</artifactId>
+      <version>${flink.version}</version>
+    </dependency>
   </dependencies>
 </project>

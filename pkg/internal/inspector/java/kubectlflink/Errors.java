@@ -34,9 +34,9 @@ final class Errors {
     }
 
     /** Names the failure, and its root cause where that adds something. Wrappers that only repeat it at length are left out. */
-    static synchronized String explain(Throwable failure) {
+    static String explain(Throwable failure) {
         List<Throwable> chain = new ArrayList<>();
-        for (Throwable link = failure; link != null && chain.size() < DEEPEST_CAUSE; link = link.getCause()) {
+        for (Throwable link : chain(failure)) {
             boolean wrapper = link instanceof ExecutionException || say(link).length() > LONGEST_PART && repeats(link, link.getCause());
             if (!wrapper || link.getCause() == null) {
                 chain.add(link);
@@ -45,6 +45,32 @@ final class Errors {
         Throwable outer = chain.get(0);
         Throwable root = chain.get(chain.size() - 1);
         return shorten(say(outer)) + (root == outer || repeats(outer, root) ? "" : ": " + shorten(say(root)));
+    }
+
+    /** Names the root cause alone. */
+    static String root(Throwable failure) {
+        return shorten(say(rootOf(failure)));
+    }
+
+    static Throwable rootOf(Throwable failure) {
+        List<Throwable> chain = chain(failure);
+        return chain.get(chain.size() - 1);
+    }
+
+    /** Lists a failure, which may be null, and its causes. */
+    static List<Throwable> chain(Throwable failure) {
+        List<Throwable> chain = new ArrayList<>();
+        for (Throwable link = failure; link != null && chain.size() < DEEPEST_CAUSE; link = link.getCause()) {
+            chain.add(link);
+        }
+        return chain;
+    }
+
+    static synchronized String hide(String text) {
+        for (String secret : SECRETS) {
+            text = text == null ? null : text.replace(secret, "***");
+        }
+        return text;
     }
 
     private static boolean repeats(Throwable outer, Throwable inner) {
@@ -56,17 +82,14 @@ final class Errors {
         if (message == null) {
             return failure.getClass().getSimpleName();
         }
-        for (String secret : SECRETS) {
-            message = message.replace(secret, "***");
-        }
-        message = message.replaceAll("\\s+", " ").replaceAll("; Request ID: [^)]*", "").trim();
+        message = hide(message).replaceAll("\\s+", " ").replaceAll("; Request ID: [^)]*", "").trim();
         if (failure instanceof AccessDeniedException) {
             return "access is denied: " + message;
         }
         return failure.getClass() == IOException.class ? message : failure.getClass().getSimpleName() + ": " + message;
     }
 
-    private static String shorten(String line) {
+    static String shorten(String line) {
         return line.length() <= LONGEST_PART ? line : line.substring(0, LONGEST_PART) + "...";
     }
 }

@@ -1,6 +1,5 @@
 package kubectlflink;
 
-import java.io.OutputStream;
 import java.io.PrintStream;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
@@ -13,7 +12,7 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import org.apache.flink.configuration.Configuration;
 
-/** Answers one request about a job's storage. Both are defined in protocol.go. */
+/** Answers one request about a job's storage or its next release. Both are defined in protocol.go. */
 public final class Inspector {
     private static final String REQUEST_VARIABLE = "KUBECTL_FLINK_REQUEST";
     private static final String ANSWER_PREFIX = "KUBECTL_FLINK_ANSWER ";
@@ -24,22 +23,17 @@ public final class Inspector {
     /** The arguments are settings, as key=value, that the configuration file could not hold. */
     public static void main(String[] args) {
         PrintStream out = System.out;
-        // A library's output must not end up in the middle of the answer.
-        PrintStream nowhere = new PrintStream(new OutputStream() {
-            @Override
-            public void write(int ignored) {}
-        });
-        System.setOut(nowhere);
-        System.setErr(nowhere);
+        Output.divert();
 
         int code = 0;
         String line;
         try {
-            Configuration config = Setup.configuration(args);
+            Configuration ofJob = Setup.ofJob(args);
+            Configuration config = Setup.ofInspector(ofJob);
             Errors.hideSecretsOf(config.toMap());
             Setup.fileSystems(config);
             Map<?, ?> request = (Map<?, ?>) Json.read(System.getenv(REQUEST_VARIABLE));
-            line = ANSWER_PREFIX + Json.write(answer(request, config));
+            line = ANSWER_PREFIX + Json.write(answer(request, config, ofJob));
         } catch (Throwable failure) {
             code = 1;
             line = Errors.explain(failure);
@@ -51,9 +45,11 @@ public final class Inspector {
         Runtime.getRuntime().halt(code);
     }
 
-    private static Map<String, Object> answer(Map<?, ?> request, Configuration config) {
+    private static Map<String, Object> answer(Map<?, ?> request, Configuration config, Configuration ofJob) throws Exception {
         ExecutorService threads = Executors.newFixedThreadPool(THREADS);
         Map<String, List<Future<Object>>> started = new LinkedHashMap<>();
+        Map<?, ?> release = (Map<?, ?>) request.remove("rehearse");
+        Future<Object> rehearsal = release == null ? null : threads.submit(() -> Setup.loggedIn(config, () -> Rehearsal.of(release, ofJob, threads)));
         for (Map.Entry<?, ?> part : request.entrySet()) {
             String kind = (String) part.getKey();
             List<Future<Object>> entries = new ArrayList<>();
@@ -76,6 +72,9 @@ public final class Inspector {
             }
             answer.put(kind, results);
         });
+        if (rehearsal != null) {
+            answer.put("rehearse", rehearsal.get());
+        }
         return answer;
     }
 
@@ -87,14 +86,19 @@ public final class Inspector {
             case "stat":
                 return listing(Snapshot.at((String) subject));
             case "describe":
-                List<Snapshot> found = Snapshot.at((String) subject);
-                return found.isEmpty() ? Json.object("error", "there is no complete savepoint or checkpoint") : found.get(0).description();
+                return description(Snapshot.at((String) subject));
+            case "describeLatest":
+                return description(Snapshot.atOrAfter((String) subject));
             case "write":
                 Store.of((String) subject).tryWriting((String) subject);
                 return Json.object();
             default:
                 throw new IllegalArgumentException("the request " + kind + " is unknown");
         }
+    }
+
+    private static Object description(List<Snapshot> found) throws IllegalAccessException {
+        return found.isEmpty() ? Json.object("error", "there is no complete savepoint or checkpoint") : found.get(0).description();
     }
 
     private static Object listing(List<Snapshot> snapshots) {

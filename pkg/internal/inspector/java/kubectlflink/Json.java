@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.io.StringWriter;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -24,6 +25,15 @@ final class Json {
             object.put((String) namesAndValues[i], namesAndValues[i + 1]);
         }
         return object;
+    }
+
+    /** Is empty for a field that is left out. */
+    static List<?> list(Map<?, ?> object, String field) {
+        return object.containsKey(field) ? (List<?>) object.get(field) : Collections.emptyList();
+    }
+
+    static boolean flag(Map<?, ?> object, String field) {
+        return "true".equals(object.get(field));
     }
 
     /** Reads every scalar as a string. */

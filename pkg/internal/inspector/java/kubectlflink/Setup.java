@@ -15,13 +15,18 @@ import org.apache.flink.runtime.security.SecurityUtils;
 final class Setup {
     private Setup() {}
 
-    static Configuration configuration(String[] overrides) {
-        Map<String, String> settings = new LinkedHashMap<>(GlobalConfiguration.loadConfiguration().toMap());
+    static Configuration ofJob(String[] overrides) {
+        Configuration config = GlobalConfiguration.loadConfiguration();
         for (String override : overrides) {
             String[] pair = override.split("=", 2);
-            settings.put(pair[0], pair[1]);
+            config.setString(pair[0], pair[1]);
         }
-        SystemProperties.adopt(settings);
+        return config;
+    }
+
+    static Configuration ofInspector(Configuration ofJob) {
+        Map<String, String> settings = new LinkedHashMap<>(ofJob.toMap());
+        JvmOptions.adoptProperties(settings);
 
         // The job's own scratch space may be on a volume that this pod had to do without.
         String scratch = System.getProperty("java.io.tmpdir");

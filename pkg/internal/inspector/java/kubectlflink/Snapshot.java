@@ -8,9 +8,11 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import org.apache.flink.core.fs.Path;
 import org.apache.flink.runtime.checkpoint.CheckpointProperties;
 import org.apache.flink.runtime.checkpoint.OperatorState;
+import org.apache.flink.runtime.checkpoint.OperatorSubtaskState;
 import org.apache.flink.runtime.checkpoint.SavepointType;
 import org.apache.flink.runtime.checkpoint.metadata.CheckpointMetadata;
 
@@ -32,6 +34,13 @@ final class Snapshot {
             entry = store.find(Store.child(entry.path, Metadata.FILE));
         }
         return entry == null || entry.folder ? Collections.emptyList() : load(store, entry);
+    }
+
+    /** Returns that snapshot or, for a checkpoint that its job has replaced meanwhile, the newest ones beside it. */
+    static List<Snapshot> atOrAfter(String location) throws Exception {
+        List<Snapshot> found = at(location);
+        Path folder = new Path(location);
+        return found.isEmpty() && folder.getName().startsWith("chk-") ? new Search(folder.getParent().toString(), "chk-", null).newest() : found;
     }
 
     static List<Snapshot> load(Store store, Store.Entry file) throws IOException {
@@ -58,12 +67,36 @@ final class Snapshot {
         states.sort(Comparator.comparing(state -> state.getOperatorID().toHexString()));
         List<Object> operators = new ArrayList<>();
         for (OperatorState state : states) {
-            operators.add(Json.object(
-                    "id", state.getOperatorID().toHexString(),
-                    "maxParallelism", state.getMaxParallelism(),
-                    "bytes", state.getStateSize()));
+            operators.add(describe(state));
         }
-        return Json.object("format", format(), "operators", operators, "sharedFiles", SharedFiles.outside(folder(), states));
+        return Json.object("path", folder().toString(), "format", format(), "operators", operators, "sharedFiles", SharedFiles.outside(folder(), states));
+    }
+
+    private static Object describe(OperatorState state) {
+        long keyed = 0;
+        long inFlight = 0;
+        for (OperatorSubtaskState subtask : state.getStates()) {
+            keyed += subtask.getManagedKeyedState().getStateSize() + subtask.getRawKeyedState().getStateSize();
+            inFlight += subtask.getInputChannelState().getStateSize() + subtask.getResultSubpartitionState().getStateSize();
+        }
+        return Json.object(
+                "id", state.getOperatorID().toHexString(),
+                "name", sinceFlink2(state, "getOperatorName"),
+                "uid", sinceFlink2(state, "getOperatorUid"),
+                "parallelism", state.getParallelism(),
+                "maxParallelism", state.getMaxParallelism(),
+                "bytes", state.getStateSize(),
+                "keyedBytes", keyed,
+                "inFlightBytes", inFlight,
+                "finished", state.isFullyFinished());
+    }
+
+    private static Object sinceFlink2(OperatorState state, String getter) {
+        try {
+            return ((Optional<?>) OperatorState.class.getMethod(getter).invoke(state)).orElse(null);
+        } catch (ReflectiveOperationException older) {
+            return null;
+        }
     }
 
     private Path folder() {

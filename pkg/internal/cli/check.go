@@ -1,0 +1,41 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"kubectl-flink/pkg/internal/action"
+	"kubectl-flink/pkg/internal/run"
+)
+
+func newCheck(a *app) *cobra.Command {
+	o := a.operation(&cobra.Command{
+		Use:        "check (-f FILE | -k DIR | NAME... | -l LABELS | --all)",
+		SuggestFor: []string{"rehearse", "validate", "verify"},
+		Short:      "Try a release against the running job, and change nothing",
+		Long: `Run every check of a deploy or upgrade, and leave the job as it is.
+
+A short-lived pod from the new image builds the job's graph, which is compared
+with the job's newest state. A table shows each operator: kept, new, dropped or
+rescaled. It exits 0 if the release would go ahead, 2 if the manifest is
+invalid, and 5 if the release would be refused.`,
+		Example: `  # In a pull request
+  kubectl flink check -f orders.yaml
+
+  # Would this image take the job's state?
+  kubectl flink check orders --image orders:2`,
+	})
+	var change edit
+	change.addFlags(o.cmd.Flags())
+	o.cmd.RunE = func(_ *cobra.Command, args []string) error {
+		o.options.DryRun, o.options.Check = run.ServerDryRun, true
+		if err := change.check(o.files.given(), o.options.From != ""); err != nil {
+			return err
+		}
+		if o.files.given() {
+			return o.release((*action.Engine).Deploy)
+		}
+		return o.runEach(args, with((*action.Engine).Upgrade, change.apply))
+	}
+	return o.command(fileFlags, fleetFlags, driverFlag, createRBACFlag, fromFlag, strategyFlag, rehearseMainFlag, strictFlag, stopFlags, ownerFlag, conflictsFlag,
+		concurrencyFlag, timeoutFlag)
+}

@@ -1,0 +1,176 @@
+package preflight
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/samber/lo"
+
+	"kubectl-flink/pkg/internal/flinkconf"
+	"kubectl-flink/pkg/internal/inputs"
+	"kubectl-flink/pkg/internal/inspector"
+	"kubectl-flink/pkg/internal/probe"
+	"kubectl-flink/pkg/internal/record"
+	"kubectl-flink/pkg/internal/redact"
+	"kubectl-flink/pkg/internal/run"
+	"kubectl-flink/pkg/internal/workload"
+)
+
+// A rehearsal tries a release beside the running job. What fails counts only if the present release does better in the
+// same kind of pod, since that pod is not quite the job's.
+type rehearsal struct {
+	*run.Job
+	keeper *inputs.Keeper
+	// present is nil for a job that has never worked, and control then returns nil.
+	present *workload.Resource
+	control func() (*probe.Started, error)
+}
+
+func rehearse(ctx context.Context, j *run.Job, keeper *inputs.Keeper) error {
+	r := &rehearsal{Job: j, keeper: keeper, present: presentRelease(j)}
+	start := r.start(ctx)
+	// A warm cluster is the rehearsal of its own pods, and neither a session job nor a suspended one brings up any.
+	if start == nil && (j.Op.Does(record.Overlaps) || !j.Op.StartsCluster()) {
+		return nil
+	}
+	j.Waiting("check", "a rehearsal of the release")
+	defer j.StopClock()()
+	started, err := r.try(ctx, start)
+	if err != nil || started == nil {
+		return err
+	}
+	r.control = sync.OnceValues(func() (*probe.Started, error) { return r.tryPresent(ctx, *start, started) })
+	if err := r.judgeFaults(started); err != nil || started.Graph == nil {
+		return cmp.Or(ctx.Err(), err)
+	}
+	err = r.judgeGraph(ctx, started)
+	return cmp.Or(ctx.Err(), err)
+}
+
+// start is what the inspector is to do. It is nil where the pods are all there is to try.
+func (r *rehearsal) start(ctx context.Context) *probe.Start {
+	to, reach := r.Op.To, r.scope(ctx)
+	if reach == podsOnly {
+		return nil
+	}
+	start := &probe.Start{Write: true, Main: reach == program && to.HasJob()}
+	if start.Main && !mayRunMain(r.Job, to) {
+		start.Main = false
+		r.Doubt("that main() works and fits the state: it was not to be run beforehand")
+	}
+	if start.Main {
+		start.State = r.stateToFit()
+	}
+	return start
+}
+
+// try returns nil where the inspector was not asked, or gave no answer.
+func (r *rehearsal) try(ctx context.Context, start *probe.Start) (*probe.Started, error) {
+	release, err := r.release(ctx, r.Op.To, r.Drivers.Managed(r.NextDriver().Name()))
+	if err != nil {
+		r.unclear("the release was not rehearsed, since %v", err)
+		return nil, nil
+	}
+	standIns, discard, err := r.keeper.StandIns(ctx)
+	defer discard()
+	if err != nil {
+		r.unclear("the release was not rehearsed, since its new ConfigMaps and Secrets could not be given to a pod: %v", err)
+		return nil, ctx.Err()
+	}
+	release.Start, release.StandIns = start, standIns
+	started, doubt, err := probe.Rehearse(ctx, r.Client, release)
+	if doubt != "" {
+		r.unclear("%s", doubt)
+	}
+	return started, err
+}
+
+// tryPresent does as much of the same with the present release as it takes to judge what the new one has shown.
+func (r *rehearsal) tryPresent(ctx context.Context, start probe.Start, next *probe.Started) (*probe.Started, error) {
+	if r.present == nil {
+		return nil, nil
+	}
+	r.Waiting("check", "the same rehearsal of the present release")
+	release, err := r.release(ctx, r.present, r.Managed)
+	if err != nil {
+		return nil, err
+	}
+	if revision := lo.Ternary(r.Up(), r.Record.Current(), r.Record.LastProven()); revision != nil {
+		release.StandIns = record.CopyNames(r.Ref, lo.PickBy(revision.UsedInputs(), r.Record.Copies.Has))
+	}
+	start.Main = start.Main && mayRunMain(r.Job, r.present)
+	start.Write = slices.ContainsFunc(next.Faults, func(fault inspector.Fault) bool { return isDirectory(fault.Part) })
+	start.State = lo.Ternary(r.takesOtherState(), r.ownState(), "")
+	release.Start = &start
+	return probe.TryStart(ctx, r.Client, release)
+}
+
+// release says in which pod a manifest is tried, or why in none.
+func (r *rehearsal) release(ctx context.Context, manifest *workload.Resource, managed bool) (probe.Release, error) {
+	release := probe.Release{Subject: probe.Subject{Manifest: manifest}, Coming: r.Coming}
+	if manifest.IsSessionJob() {
+		jar, _ := url.Parse(manifest.Text("job", "jarURI")) // The manifest's rules have parsed it.
+		release.SessionJob, release.Manifest = manifest, run.HostManifest(ctx, r.Job)
+		switch {
+		case release.Manifest == nil:
+			return release, errors.New("the manifest of its session cluster is unknown")
+		case jar.Scheme == "file" || jar.Scheme == "local":
+			return release, errors.New("no pod of its cluster could fetch its jar")
+		case jar.User != nil || jar.RawQuery != "" || redact.HasCredentials(manifest.Object):
+			return release, errors.New("its manifest may hold a credential, which a pod would show to others")
+		}
+	}
+	if managed || manifest.IsSessionJob() {
+		release.Defaults = r.defaults(release.Manifest)
+		if running := cmp.Or(r.Host, r.Resource); running != nil && !running.IsSessionJob() {
+			release.PullSecrets = probe.DefaultPullSecrets(running, r.Cluster)
+		}
+	}
+	return release, nil
+}
+
+// defaults are the settings that the operator will add to a cluster's manifest, as far as they can be known.
+func (r *rehearsal) defaults(cluster *workload.Resource) flinkconf.Config {
+	var added flinkconf.Config
+	if running := lo.Ternary(r.Ref.Kind.IsHosted(), cluster, r.Resource); r.Managed && running != nil {
+		added = r.ClusterConfig.Added(running.Config(), r.Control.Tuned)
+	}
+	return lo.Assign(r.Defaults.Added(nil, false), added, r.Defaults.Inherited(), r.Inherited())
+}
+
+// unclear tells the user what stays unproven, and why.
+func (r *rehearsal) unclear(format string, args ...any) {
+	why := fmt.Sprintf(format, args...)
+	r.Warn("%s", why)
+	r.Doubt("that the release is sound, before it starts: " + why)
+}
+
+// judgeFaults refuses for the first fault that the release is certainly to blame for.
+func (r *rehearsal) judgeFaults(next *probe.Started) error {
+	var doubts []string
+	for _, fault := range byCause(next.Faults) {
+		excuse := "the rehearsal may be to blame"
+		if !fault.Unclear {
+			control, err := r.control()
+			excuse = excuseFor(fault, next, control, err)
+		}
+		switch {
+		case excuse == "":
+			return refusalFor(fault)
+		case strings.Contains(fault.Message, ", but "):
+			doubts = append(doubts, "in the rehearsal, "+fault.Message)
+		default:
+			doubts = append(doubts, fmt.Sprintf("in the rehearsal, %s, but %s", fault.Message, excuse))
+		}
+	}
+	for _, doubt := range doubts {
+		r.unclear("%s", doubt)
+	}
+	return nil
+}

@@ -1,0 +1,204 @@
+package probe
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/samber/lo"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	"kubectl-flink/pkg/internal/flinkconf"
+	"kubectl-flink/pkg/internal/inspector"
+	"kubectl-flink/pkg/internal/kube"
+	"kubectl-flink/pkg/internal/outcome"
+	"kubectl-flink/pkg/internal/redact"
+	"kubectl-flink/pkg/internal/render"
+)
+
+// entryPatience is how long an entry point may take, since it may be waiting for a sidecar that this pod lacks.
+const entryPatience = 45 * time.Second
+
+// The directories that a release must be able to write to. Each is a part of the rehearsal.
+const (
+	Checkpoints inspector.Part = "checkpoint"
+	Savepoints  inspector.Part = "savepoint"
+	HAData      inspector.Part = "HA"
+)
+
+// Start asks a rehearsal to run the inspector in the JobManager's pod, through the image's entry point.
+type Start struct {
+	// Main has the job's graph built, and Write its directories tried.
+	Main, Write bool
+	// State is a snapshot to describe or, if the job has replaced that checkpoint by then, its successor.
+	State string
+}
+
+// Started is what the inspector has found.
+type Started struct {
+	inspector.Rehearsal
+	State inspector.Description
+	// Lacks names what the job's own JobManager has, and that pod had not.
+	Lacks []string
+}
+
+// TryStart is the JobManager's part of Rehearse alone. Any error is a doubt.
+func TryStart(ctx context.Context, client *kube.Client, release Release) (*Started, error) {
+	return rehearsal{client: client, release: release, job: release.Manifest, role: "JobManager"}.start(ctx)
+}
+
+// start returns errors as play does.
+func (r rehearsal) start(ctx context.Context) (*Started, error) {
+	r.release.remember()
+	template, setting, wanted, err := render.ForRehearsal(r.job, r.release.job(), r.release.Defaults)
+	if err != nil {
+		return nil, errors.New(err.Error())
+	}
+	r.template, r.jar = r.release.equip(template), localJar(r.release.job())
+	in := inspection{client: r.client, job: r.job, template: r.template, setting: setting}
+	dirs := r.ask(&in, wanted)
+	if in.launch, err = inspector.NewLaunch(setting, in.request); err != nil {
+		return nil, err
+	}
+	for sizes := inspectorSizes; ; sizes = sizes[1:] {
+		pod := in.sized(sizes[0])
+		in.install(&pod.Spec)
+		spared, err := spareVolumes(ctx, r.client, pod, r.release.Coming)
+		if err != nil {
+			return nil, err
+		}
+		labelled := lendLabels(ctx, r.client, pod, r.template.Labels)
+		answer, err := in.await(ctx, pod)
+		if refusesSize(err) && len(sizes) > 1 {
+			continue
+		}
+		if err != nil {
+			return nil, r.verdict(pod, "", err, spared, labelled)
+		}
+		seen := view{spec: &pod.Spec, config: setting.Config, spared: lo.SliceToMap(spared, func(name string) (string, error) { return name, errors.New("it serves the job alone") })}
+		started := &Started{Rehearsal: *answer.Rehearse, State: lo.FirstOrEmpty(answer.DescribeLatest), Lacks: r.lacks(spared, labelled)}
+		started.addWrites(dirs, answer.Write, seen)
+		r.excuseFaults(started, spared, labelled)
+		return started, nil
+	}
+}
+
+// A directory is where a release writes.
+type directory struct {
+	part inspector.Part
+	path string
+}
+
+// ask fills in the request, and returns the directories in it.
+func (r rehearsal) ask(in *inspection, wanted inspector.Release) (dirs []directory) {
+	start, config := r.release.Start, in.setting.Config
+	if wanted.Program != nil {
+		wanted.Program.Run = start.Main
+	}
+	// The TaskManager's options may name what only its own pod has.
+	wanted.Started = lo.Without(wanted.Sized, lo.Ternary(r.isLikeTaskManager(), "", kube.TaskManager))
+	in.request = inspector.Request{Rehearse: &wanted, DescribeLatest: lo.Compact([]string{start.State})}
+	for _, dir := range []directory{
+		{Checkpoints, config.Get(flinkconf.CheckpointDir)},
+		{Savepoints, config.Get(flinkconf.SavepointDir)},
+		{HAData, lo.Ternary(config.HA(), config.Get(flinkconf.HAStorageDir), "")},
+	} {
+		if start.Write && dir.path != "" {
+			dirs, in.request.Write = append(dirs, dir), append(in.request.Write, dir.path)
+		}
+	}
+	return dirs
+}
+
+func (r rehearsal) isLikeTaskManager() bool {
+	jobManager, taskManager, err := render.Pods(r.job)
+	return err == nil && equality.Semantic.DeepEqual(newPod(r.job, jobManager, "").Spec, newPod(r.job, taskManager, "").Spec)
+}
+
+// await returns the inspector's answer, which it makes up for an entry point that has failed.
+func (in inspection) await(ctx context.Context, pod *corev1.Pod) (answer inspector.Answer, err error) {
+	created := time.Now()
+	var began time.Time
+	err = run(ctx, in.client, pod, func(ctx context.Context, pod *corev1.Pod) (bool, error) {
+		end := scriptEnd(pod)
+		if end == nil && kube.MainStatus(pod).State.Running == nil {
+			return startFault(ctx, in.client, pod, created)
+		}
+		began = cmp.Or(began, time.Now())
+		var log string
+		var done bool
+		if answer, log, done, err = in.read(ctx, pod); done {
+			return true, err
+		}
+		switch entered := strings.Contains(log, inspector.StartMark); {
+		case err != nil:
+		case end != nil && !entered && end.Reason != "OOMKilled":
+			message := fmt.Sprintf("the image's entry point ended with code %d: %s", end.ExitCode, lastWords(end, log))
+			answer.Rehearse = &inspector.Rehearsal{Faults: []inspector.Fault{{Part: inspector.EntryPoint, Message: message}}}
+			return true, nil
+		case end != nil:
+			return true, silentEnd(end, log)
+		case !entered && time.Since(began) > entryPatience:
+			return true, fmt.Errorf("the image's entry point had started nothing after %v", entryPatience)
+		}
+		return false, nil
+	})
+	return answer, err
+}
+
+// addWrites passes over a directory that this pod does not see as the job does, and one that the job has no use for.
+func (s *Started) addWrites(dirs []directory, attempts []inspector.Attempt, seen view) {
+	for i, attempt := range attempts {
+		dir := dirs[i]
+		unused := dir.part == Checkpoints && s.Graph != nil && !s.Graph.Checkpoints
+		if attempt.Error != "" && !unused && seen.blindAt(dir.path) == "" {
+			s.Faults = append(s.Faults, inspector.Fault{Part: dir.part, Message: fmt.Sprintf("the %s directory %s cannot be written: %s", dir.part, dir.path, attempt.Error)})
+		}
+	}
+}
+
+func (r rehearsal) lacks(spared []string, labelled bool) (lacks []string) {
+	spec := &r.template.Spec
+	for _, sidecar := range spec.Containers[:len(spec.Containers)-1] {
+		lacks = append(lacks, "sidecar "+sidecar.Name)
+	}
+	for _, volume := range spared {
+		if slices.ContainsFunc(everyContainer(spec), func(c *corev1.Container) bool { return mounts(*c, volume) }) {
+			lacks = append(lacks, "volume "+volume)
+		}
+	}
+	if lo.FromPtr(mainOf(spec).Lifecycle).PostStart != nil {
+		lacks = append(lacks, "the postStart hook")
+	}
+	if !labelled {
+		lacks = append(lacks, "some of the pod's labels")
+	}
+	if r.job.Config().HasTemplateFile() {
+		lacks = append(lacks, "the operator's pod template file")
+	}
+	return lacks
+}
+
+// excuseFaults marks as unclear what this pod may have brought about, whatever the present release does in it.
+func (r rehearsal) excuseFaults(s *Started, spared []string, labelled bool) {
+	for i := range s.Faults {
+		fault, excuse := &s.Faults[i], ""
+		switch {
+		case fault.Part == inspector.Fetch && r.release.job().IsSessionJob():
+			excuse = "a session job's jar is fetched from elsewhere"
+		case fault.Part == inspector.Fetch && r.jar != "":
+			fault.Message += fmt.Sprintf(" in image %q or on its volumes", mainOf(&r.template.Spec).Image)
+			excuse = r.excuse(outcome.JarUnavailable, spared, labelled)
+		case fault.Part == inspector.Main && fault.IO && len(s.Lacks) > 0:
+			excuse = "the rehearsal had to do without " + strings.Join(s.Lacks, ", ")
+		}
+		if fault.Message = redact.Text(fault.Message); excuse != "" {
+			fault.Unclear, fault.Message = true, fault.Message+", but "+excuse
+		}
+	}
+}
