@@ -253,7 +253,8 @@ func (g gate) soundQueries(q query) {
 	passes("another option of a table, without uids", q.edited("'rows-per-second'='2'", "'rows-per-second'='4'"))
 	passes("the same query in PyFlink", q.inPython(pythonRunner))
 	q = g.query()
-	q.job = q.job.withConfig("taskmanager.numberOfTaskSlots", "2").withConfig("env.java.opts.all", "-Xss2m -XX:+UnknownToThisJava")
+	q.job = q.job.withConfig("taskmanager.numberOfTaskSlots", "2").
+		withConfig("env.java.opts.jobmanager", "-Xss2m -XX:+UnknownToThisJava").withConfig("env.java.opts.taskmanager", "-Xlog:gc:file=${FLINK_LOG_PREFIX}.gc")
 	passes("more slots, and JVM options", q)
 	passes("a higher parallelism", q.with("spec.job.parallelism", int64(2)))
 	anew := q.edited(grouped, regrouped).with("spec.job.allowNonRestoredState", true)

@@ -47,7 +47,8 @@ func (r *rehearsal) judgeGraph(ctx context.Context, next *probe.Started) error {
 	restore := r.restore(next.Graph, r.snapshot(ctx, next))
 	fit := state.Compare(restore)
 	var excuse string
-	if !fit.IsWhole() {
+	// A job that is down does not wait for mere names.
+	if fit.Refusal(r.Options.AllowStateLoss) != nil || !fit.IsWhole() && (r.Up() || r.Options.Check) {
 		restore.Former, excuse = r.formerGraph(restore.Snapshot)
 		fit = state.Compare(restore)
 	}

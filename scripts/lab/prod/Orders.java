@@ -2,6 +2,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
 import org.apache.flink.api.common.serialization.SimpleStringSchema;
 import org.apache.flink.api.common.state.ValueState;
@@ -54,7 +55,7 @@ public class Orders {
             return;
         }
         StreamExecutionEnvironment env = args.contains("--local")
-                ? StreamExecutionEnvironment.createLocalEnvironment(1)
+                ? new StreamExecutionEnvironment(Configuration.fromMap(Map.of("execution.target", "local", "execution.attached", "true")))
                 : StreamExecutionEnvironment.getExecutionEnvironment();
         build(env, args);
         if (args.contains("--await")) {
