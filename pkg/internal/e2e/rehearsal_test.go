@@ -174,6 +174,9 @@ func (g gate) badOrders(o *orders) {
 		{"a missing class", good.with("spec.job.entryClass", "Order"), outcome.JarUnavailable, words("ClassNotFoundException: Order")},
 		{"a missing jar", good.with("spec.job.jarURI", "local:///opt/flink/usrlib/order.jar"), outcome.JarUnavailable, words("order.jar")},
 		{"a plugin of another version", good.withVariable("ENABLE_BUILT_IN_PLUGINS", "flink-s3-fs-hadoop-1.19.1.jar"), outcome.EntrypointFailed, words("1.19.1.jar does not exist")},
+		{"a plugin that only TaskManagers lack", good.with("spec.taskManager.podTemplate.spec.containers", []any{map[string]any{"name": mainContainer, "env": []any{
+			map[string]any{"name": "ENABLE_BUILT_IN_PLUGINS", "value": "absent.jar"},
+		}}}), outcome.EntrypointFailed, words("TaskManagers", "absent.jar")},
 		{"a heap below Flink's own", good.withConfig("env.java.opts.jobmanager", "-Xmx64m"), outcome.ConfigRejected, words("jobmanager", "heap size")},
 		{"a missing agent", good.withConfig("env.java.opts.taskmanager", "-javaagent:/opt/agent.jar"), outcome.ConfigRejected, words("taskmanager", "/opt/agent.jar")},
 		{"an unknown state backend", good.withConfig("state.backend.type", "rocks"), outcome.ConfigRejected, words("rocks")},

@@ -10,6 +10,7 @@ import (
 // The settings that say how a pod starts Flink.
 const (
 	EntryPath     = "kubernetes.entry.path"
+	Artifacts     = "user.artifacts.artifact-list"
 	JavaHome      = "env.java.home"
 	HadoopConfDir = "env.hadoop.conf.dir"
 )

@@ -12,6 +12,8 @@ import (
 	"kubectl-flink/pkg/internal/kube"
 	"kubectl-flink/pkg/internal/probe"
 	"kubectl-flink/pkg/internal/record"
+	"kubectl-flink/pkg/internal/redact"
+	"kubectl-flink/pkg/internal/workload"
 )
 
 // StandIns names, by Kind/name, the objects that have the operation's inputs while the real ones do not: a rollback's
@@ -19,6 +21,18 @@ import (
 func (k *Keeper) StandIns(ctx context.Context) (names map[string]string, discard func(), err error) {
 	names, discard, err = probe.StandIn(ctx, k.Client, k.Ref.Name, slices.Collect(maps.Values(k.unwritten)))
 	return lo.Assign(names, record.CopyNames(k.Ref, lo.PickByKeys(k.Op.Inputs, k.copied))), discard, err
+}
+
+// MaskSecrets has the values of a manifest's Secrets hidden in all output, since its main() may print one under any name.
+func (k *Keeper) MaskSecrets(ctx context.Context, manifest *workload.Resource) {
+	for _, name := range manifest.Inputs() {
+		if resource, _ := kube.SplitInput(name); resource != kube.Secrets {
+			continue
+		}
+		if live, _ := k.liveInput(ctx, name); live != nil { // The inspector itself masks what it can tell by its name.
+			redact.Remember(live.Object)
+		}
+	}
 }
 
 // AsRunning reports whether the operation's inputs are known to be as the job's present cluster found them.

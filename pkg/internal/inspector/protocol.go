@@ -9,7 +9,7 @@ const (
 	RequestVariable = "KUBECTL_FLINK_REQUEST"
 	// AnswerPrefix starts the line of the container's log that holds the Answer, as JSON.
 	AnswerPrefix = "KUBECTL_FLINK_ANSWER "
-	// StartMark is in that log once the image's entry point has done its part.
+	// StartMark is in that log, and in the container's last message, once the image's entry point has done its part.
 	StartMark = "KUBECTL_FLINK_STARTS"
 )
 

@@ -4,9 +4,8 @@ import "github.com/samber/lo"
 
 // Release is what a rehearsal tries, beyond the configuration that the inspector's pod has.
 type Release struct {
-	// Sized names the roles whose memory is worked out, and Started those whose JVM options are tried: jobmanager, taskmanager.
-	Sized   []string `json:"sized,omitempty"`
-	Started []string `json:"started,omitempty"`
+	// Roles names the processes whose sizes and JVM options are tried: jobmanager, taskmanager.
+	Roles []string `json:"roles,omitempty"`
 	// HAType is kept out of that configuration, so that nothing in the pod could join the job's cluster.
 	HAType string `json:"haType,omitempty"`
 	// Program is nil for a session cluster.

@@ -3,7 +3,9 @@
 # The arguments are a scratch folder that holds the jar, Flink's conf folder, env.java.home, env.hadoop.conf.dir,
 # and then the inspector's own.
 scratch=$1 home=${FLINK_HOME:-/opt/flink}
+# The log may be that of the container's next run by the time that it is read.
 echo KUBECTL_FLINK_STARTS
+echo KUBECTL_FLINK_STARTS 2>/dev/null >/dev/termination-log
 export FLINK_CONF_DIR=${FLINK_CONF_DIR:-$2} FLINK_PLUGINS_DIR=${FLINK_PLUGINS_DIR:-$home/plugins}
 export FLINK_LIB_DIR=${FLINK_LIB_DIR:-$home/lib} FLINK_OPT_DIR=${FLINK_OPT_DIR:-$home/opt} FLINK_BIN_DIR=$home/bin
 # JVM options may name these two, which Flink's scripts would set.

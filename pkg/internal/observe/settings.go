@@ -27,7 +27,7 @@ type settingsRead struct {
 
 // ReadSettings reads each source once. What cannot be read stays unknown.
 func (o *Observer) ReadSettings(ctx context.Context, seen *health.Observation, withCluster bool) {
-	read := &o.settings
+	read, before := &o.settings, o.settings
 	if job := cmp.Or(seen.Host, seen.Resource, o.File); job != nil && seen.Managed && !read.askedDefaults {
 		read.defaults, read.askedDefaults = o.source.Drivers.Named(seen.Driver).(driver.Controller).Defaults(ctx, job), true
 	}
@@ -37,7 +37,10 @@ func (o *Observer) ReadSettings(ctx context.Context, seen *health.Observation, w
 			read.source = stored.UID
 		}
 	}
-	read.addTo(seen)
+	// Checks that run side by side may ask again, and must not write what the others read.
+	if read.askedDefaults != before.askedDefaults || read.source != before.source {
+		read.addTo(seen)
+	}
 }
 
 func (s *settingsRead) addTo(seen *health.Observation) {

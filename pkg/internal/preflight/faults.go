@@ -65,6 +65,8 @@ func excuseFor(fault inspector.Fault, next, control *probe.Started, err error) s
 		return fmt.Sprintf("the present release could not be tried in the same way: %v", err)
 	case control != nil && !getsPast(control, fault.Part):
 		return "the present release does no better there"
+	case isDirectory(fault.Part) && probe.IsOffline(fault) && !lo.FromPtr(control).Online:
+		return "a network policy may treat that pod otherwise than the job's"
 	case fault.Part != inspector.Memory && len(newlyLacking) > 0:
 		return "it had to do without " + strings.Join(newlyLacking, ", ")
 	}
@@ -77,8 +79,12 @@ func getsPast(started *probe.Started, part inspector.Part) bool {
 		return started.Graph != nil
 	}
 	stoppers := []inspector.Part{part, inspector.EntryPoint}
-	if part == inspector.Load || part == inspector.Factory {
+	switch {
+	case part == inspector.Load, part == inspector.Factory:
 		stoppers = append(stoppers, inspector.Fetch, inspector.Load)
+	case isDirectory(part):
+		// It may not have this very directory, and what fails for another would fail for this one.
+		stoppers = append(stoppers, probe.Checkpoints, probe.Savepoints, probe.HAData)
 	}
 	return !slices.ContainsFunc(started.Faults, func(fault inspector.Fault) bool { return slices.Contains(stoppers, fault.Part) })
 }

@@ -32,8 +32,8 @@ func TestAFaultCountsOnlyWhereThePresentReleaseDoesBetter(t *testing.T) {
 		"there is none":                       {inspector.Main, nil, nil, nil, ""},
 		"both lack the same sidecar":          {inspector.Main, []string{"sidecar logs"}, built("sidecar logs"), nil, ""},
 		"its main() fails, but not its load":  {inspector.Load, nil, failing(inspector.Main), nil, ""},
-		"another directory fails for it":      {probe.HAData, nil, failing(probe.Savepoints), nil, ""},
 		"sizes need no sidecar":               {inspector.Memory, []string{"sidecar logs"}, nil, nil, ""},
+		"another directory fails for it":      {probe.HAData, nil, failing(probe.Savepoints), nil, "no better"},
 		"it fails too":                        {inspector.Main, nil, failing(inspector.Main), nil, "no better"},
 		"its main() may not run":              {inspector.Main, nil, failing(), nil, "no better"},
 		"it never gets that far":              {inspector.Factory, nil, failing(inspector.Fetch), nil, "no better"},
@@ -53,5 +53,17 @@ func TestACauseComesBeforeWhatFollowsFromIt(t *testing.T) {
 	ordered := byCause(failing(probe.Savepoints, inspector.Main, inspector.Factory).Faults)
 	if len(ordered) != 3 || ordered[0].Part != inspector.Factory || ordered[1].Part != inspector.Main {
 		t.Errorf("got %+v", ordered)
+	}
+}
+
+func TestAStoreOutOfReachCountsOnlyWhereAnotherWasReached(t *testing.T) {
+	for message, offline := range map[string]bool{"ConnectException: Connection refused": true, "AmazonS3Exception: Forbidden": false} {
+		fault := inspector.Fault{Part: probe.Checkpoints, Message: message}
+		if excuse := excuseFor(fault, failing(), failing(), nil); (excuse != "") != offline {
+			t.Errorf("%s, beside a release on a volume: the excuse is %q", message, excuse)
+		}
+		if excuse := excuseFor(fault, failing(), &probe.Started{Online: true}, nil); excuse != "" {
+			t.Errorf("%s: the excuse is %q", message, excuse)
+		}
 	}
 }

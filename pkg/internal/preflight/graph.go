@@ -38,7 +38,7 @@ func (r *rehearsal) stateToFit() string {
 func (r *rehearsal) restore(graph *inspector.Graph, snapshot inspector.Description) state.Restore {
 	return state.Restore{
 		Graph: graph, Snapshot: snapshot, ViaSavepoint: r.Op.Stop == record.WithSavepoint, FromHA: r.Op.State.HA,
-		Elastic: r.Control.Tuned || r.SettingsFor(r.Op.To).Reactive(),
+		Tuned: r.Control.Tuned, Reactive: r.SettingsFor(r.Op.To).Reactive(),
 	}
 }
 
@@ -55,11 +55,18 @@ func (r *rehearsal) judgeGraph(ctx context.Context, next *probe.Started) error {
 	if !restores(r.Op) || restore.Snapshot.Path != "" {
 		r.Result.Operators, r.Result.ComparedWith = fit.Operators, restore.Snapshot.Path
 	}
-	switch refusal := fit.Refusal(r.Options.AllowStateLoss); {
+	refusal := fit.Refusal(r.Options.AllowStateLoss)
+	if untuned := restore; refusal == nil && restore.Tuned {
+		untuned.Tuned = false
+		refusal, excuse = state.Compare(untuned).Refusal(r.Options.AllowStateLoss), "the autoscaler may set another parallelism"
+	}
+	switch {
 	case refusal != nil && excuse == "":
 		return refusal
 	case refusal != nil:
 		r.unclear("in the rehearsal, %s. But %s", refusal.Message, excuse)
+	case next.Graph.Batch && lo.SomeBy(restore.Snapshot.Operators, func(o inspector.Operator) bool { return o.Bytes > 0 }):
+		r.unclear("the first job that main() builds is a batch job, which takes none of the state in %s", restore.Snapshot.Path)
 	case len(fit.Dropped()) > 0:
 		r.Warn("the new job drops the state of %s, for which it has no operator", state.Named(fit.Dropped()))
 	}
@@ -82,6 +89,9 @@ func (r *rehearsal) snapshot(ctx context.Context, next *probe.Started) inspector
 		if described = lo.FirstOr(answer.DescribeLatest, described); described.Error != "" {
 			r.unclear("the new job was not compared with the state, since %s could not be read: %s", path, described.Error)
 			return inspector.Description{}
+		}
+		if !next.StateHidden {
+			r.unclear("the new release could not read %s, which the present one can: %s", path, next.State.Error)
 		}
 	}
 	return described

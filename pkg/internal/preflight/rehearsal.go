@@ -83,7 +83,9 @@ func (r *rehearsal) try(ctx context.Context, start *probe.Start) (*probe.Started
 		r.unclear("the release was not rehearsed, since its new ConfigMaps and Secrets could not be given to a pod: %v", err)
 		return nil, ctx.Err()
 	}
-	release.Start, release.StandIns = start, standIns
+	if release.Start, release.StandIns = start, standIns; start != nil {
+		r.keeper.MaskSecrets(ctx, release.Manifest)
+	}
 	started, doubt, err := probe.Rehearse(ctx, r.Client, release)
 	if doubt != "" {
 		r.unclear("%s", doubt)
@@ -108,7 +110,11 @@ func (r *rehearsal) tryPresent(ctx context.Context, start probe.Start, next *pro
 	start.Write = slices.ContainsFunc(next.Faults, func(fault inspector.Fault) bool { return isDirectory(fault.Part) })
 	start.State = lo.Ternary(r.takesOtherState(), r.ownState(), "")
 	release.Start = &start
-	return probe.TryStart(ctx, r.Client, release)
+	started, doubt, err := probe.Rehearse(ctx, r.Client, release)
+	if doubt != "" {
+		return nil, errors.New(doubt)
+	}
+	return started, err
 }
 
 // release says in which pod a manifest is tried, or why in none.
@@ -127,7 +133,7 @@ func (r *rehearsal) release(ctx context.Context, manifest *workload.Resource, ma
 		}
 	}
 	if managed || manifest.IsSessionJob() {
-		release.Defaults = r.defaults(release.Manifest)
+		release.Defaults, release.HasOtherDefaults = r.defaults(release.Manifest), managed && r.Defaults == nil && (!r.Managed || r.ClusterConfig == nil)
 		if running := cmp.Or(r.Host, r.Resource); running != nil && !running.IsSessionJob() {
 			release.PullSecrets = probe.DefaultPullSecrets(running, r.Cluster)
 		}
@@ -155,19 +161,15 @@ func (r *rehearsal) unclear(format string, args ...any) {
 func (r *rehearsal) judgeFaults(next *probe.Started) error {
 	var doubts []string
 	for _, fault := range byCause(next.Faults) {
-		excuse := "the rehearsal may be to blame"
-		if !fault.Unclear {
+		excuse := cmp.Or(next.Excuses[fault.Part], lo.Ternary(fault.Unclear, "that need not happen to the job itself", ""))
+		if excuse == "" {
 			control, err := r.control()
 			excuse = excuseFor(fault, next, control, err)
 		}
-		switch {
-		case excuse == "":
+		if excuse == "" {
 			return refusalFor(fault)
-		case strings.Contains(fault.Message, ", but "):
-			doubts = append(doubts, "in the rehearsal, "+fault.Message)
-		default:
-			doubts = append(doubts, fmt.Sprintf("in the rehearsal, %s, but %s", fault.Message, excuse))
 		}
+		doubts = append(doubts, fmt.Sprintf("in the rehearsal, %s. But %s", strings.TrimSuffix(fault.Message, "."), excuse))
 	}
 	for _, doubt := range doubts {
 		r.unclear("%s", doubt)

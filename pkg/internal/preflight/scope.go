@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"kubectl-flink/pkg/internal/flinkconf"
+	"kubectl-flink/pkg/internal/kube"
 	"kubectl-flink/pkg/internal/plan"
 	"kubectl-flink/pkg/internal/record"
 	"kubectl-flink/pkg/internal/render"
@@ -64,7 +65,7 @@ func presentRelease(j *run.Job) *workload.Resource {
 func (r *rehearsal) scope(ctx context.Context) scope {
 	op := r.Op
 	otherState := op.Stop == record.Discard && !op.State.Empty() || r.Options.From != ""
-	if r.present == nil || otherState || op.ToDriver != "" || op.Does(record.Overlaps) && !r.Control.Warm || pullsAnew(op.To) || !r.keeper.AsRunning(ctx) {
+	if r.present == nil || otherState || op.ToDriver != "" || op.Does(record.Overlaps) && !r.Control.Warm || mayHaveOtherCode(op.To) || !r.keeper.AsRunning(ctx) {
 		return program
 	}
 	found := podsOnly
@@ -80,12 +81,26 @@ func (r *rehearsal) scope(ctx context.Context) scope {
 	return found
 }
 
-// pullsAnew reports whether the same tag may bring another image.
-func pullsAnew(manifest *workload.Resource) bool {
+// mayHaveOtherCode reports whether the same manifest may start another program: from a tag that is pulled anew, or from
+// files that are neither in the image nor among its inputs.
+func mayHaveOtherCode(manifest *workload.Resource) bool {
+	jar := manifest.Text("job", "jarURI")
+	file, inPod := strings.CutPrefix(jar, "local://")
+	if jar != "" && !inPod || manifest.Config()[flinkconf.Artifacts] != "" {
+		return true
+	}
 	pod, _, err := render.Pods(manifest)
-	return err == nil && slices.ContainsFunc(slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers), func(c corev1.Container) bool {
+	if err != nil || !manifest.HasJob() {
+		return false
+	}
+	pulledAnew := func(c corev1.Container) bool {
 		return c.ImagePullPolicy == corev1.PullAlways && !strings.Contains(c.Image, "@")
-	})
+	}
+	mayChange := func(path string) bool {
+		name := kube.MountAt(&pod.Spec, path).Name
+		return slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == name && v.ConfigMap == nil && v.Secret == nil })
+	}
+	return slices.ContainsFunc(pod.Spec.Containers, pulledAnew) || slices.ContainsFunc(append(manifest.Args(), file, render.UserLibDir), mayChange)
 }
 
 // mayRunMain is the user's word, on the command line or in a manifest.

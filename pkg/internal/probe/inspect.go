@@ -169,8 +169,8 @@ func silentEnd(end *corev1.ContainerStateTerminated, log string) error {
 
 func lastWords(end *corev1.ContainerStateTerminated, log string) string {
 	const longest = 600
-	log = strings.ReplaceAll(log, inspector.StartMark, "")
+	unmarked := func(text string) string { return strings.TrimSpace(strings.ReplaceAll(text, inspector.StartMark, "")) }
 	// Masking comes first, since half a secret would not be recognised.
-	said := redact.Text(cmp.Or(strings.TrimSpace(log), strings.TrimSpace(end.Message), "it said nothing"))
+	said := redact.Text(cmp.Or(unmarked(log), unmarked(end.Message), "it said nothing"))
 	return fmt.Sprintf("%.*s", longest, said[strings.LastIndex(said, "\n")+1:])
 }

@@ -24,6 +24,8 @@ import (
 	"kubectl-flink/pkg/internal/workload"
 )
 
+const jobManagerRole = "JobManager"
+
 const jarScript = `if [ -z "$1" ] || [ -r "$1" ]; then echo ok; elif [ -e "$1" ]; then echo unreadable; else echo missing; fi`
 
 // Release is what a rehearsal tries.
@@ -35,6 +37,8 @@ type Release struct {
 	StandIns map[string]string
 	// Coming holds, as Kind/name, the objects that the real release would create first.
 	Coming map[string]bool
+	// HasOtherDefaults means that an operator may add settings which are not known.
+	HasOtherDefaults bool
 	// Start is nil where only the pods are tried.
 	Start *Start
 }
@@ -55,25 +59,27 @@ func Rehearse(ctx context.Context, client *kube.Client, release Release) (starte
 	if err != nil {
 		return nil, fmt.Sprintf("the new pods were not rehearsed: %v", err), nil
 	}
-	rehearsals := []rehearsal{{client: client, release: release, job: r, role: "JobManager", template: release.equip(jobManager), jar: localJar(r)}}
-	if release.SessionJob == nil && !equality.Semantic.DeepEqual(needs(r, jobManager), needs(r, taskManager)) {
+	// A variable of its own can fail a TaskManager's start, but not its pod.
+	alike := equality.Semantic.DeepEqual(needs(r, jobManager), needs(r, taskManager)) &&
+		(release.Start == nil || equality.Semantic.DeepEqual(mainOf(&jobManager.Spec).Env, mainOf(&taskManager.Spec).Env))
+	rehearsals := []rehearsal{{client: client, release: release, job: r, role: jobManagerRole, template: release.equip(jobManager), jar: localJar(r), forBoth: alike}}
+	if release.SessionJob == nil && !alike {
 		rehearsals = append(rehearsals, rehearsal{client: client, release: release, job: r, role: "TaskManager", template: release.equip(taskManager)})
 	}
 
-	doubts := make([]error, len(rehearsals))
+	starts, doubts := make([]*Started, len(rehearsals)), make([]error, len(rehearsals))
 	group, running := errgroup.WithContext(ctx)
 	for i, one := range rehearsals {
 		group.Go(func() error {
-			if i == 0 && release.Start != nil {
-				started, doubts[i] = one.startOrPlay(running)
-			} else {
-				doubts[i] = one.play(running)
-			}
+			starts[i], doubts[i] = one.startOrPlay(running)
 			return certain(doubts[i])
 		})
 	}
 	if err := cmp.Or(group.Wait(), ctx.Err()); err != nil {
 		return nil, "", err
+	}
+	if started = starts[0]; started != nil && len(starts) > 1 {
+		started.addTaskManager(starts[1])
 	}
 	for i, doubt := range doubts {
 		if lacksRight(doubt) {
@@ -88,6 +94,9 @@ func Rehearse(ctx context.Context, client *kube.Client, release Release) (starte
 
 // startOrPlay still tries the pod where the inspector cannot run in it, as under a tight quota.
 func (r rehearsal) startOrPlay(ctx context.Context) (*Started, error) {
+	if r.release.Start == nil {
+		return nil, r.play(ctx)
+	}
 	started, err := r.start(ctx)
 	switch {
 	case err != nil && r.release.SessionJob != nil:
@@ -142,6 +151,8 @@ type rehearsal struct {
 	role     string
 	template corev1.PodTemplateSpec
 	jar      string
+	// forBoth means that the TaskManagers' pod is just like this one.
+	forBoth bool
 }
 
 // play returns an *outcome.Error for a certain fault, and any other error for a doubt.

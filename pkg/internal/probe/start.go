@@ -5,13 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 
 	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/inspector"
@@ -43,14 +43,32 @@ type Start struct {
 type Started struct {
 	inspector.Rehearsal
 	State inspector.Description
-	// Lacks names what the job's own JobManager has, and that pod had not.
+	// StateHidden means that the state lies on a volume which that pod could not have.
+	StateHidden bool
+	// Online means that it has written to a store over the network.
+	Online bool
+	// Lacks names what the job's own pod has, and that one had not.
 	Lacks []string
+	// Excuses say, for some of the faults, why that pod may be to blame whatever the present release does in it.
+	Excuses map[inspector.Part]string
 }
 
-// TryStart is the JobManager's part of Rehearse alone. Any error is a doubt.
-func TryStart(ctx context.Context, client *kube.Client, release Release) (*Started, error) {
-	return rehearsal{client: client, release: release, job: release.Manifest, role: "JobManager"}.start(ctx)
+// addTaskManager takes in what was found in the TaskManagers' pod, which may be nil.
+func (s *Started) addTaskManager(other *Started) {
+	for _, fault := range lo.FromPtr(other).Faults {
+		if fault.Part == inspector.EntryPoint {
+			fault.Message = "for the TaskManagers, " + fault.Message
+		}
+		s.Faults, s.Lacks = append(s.Faults, fault), lo.Union(s.Lacks, other.Lacks)
+	}
 }
+
+// offline has the words of Java, Kafka, AWS's client and Python for a host that does not answer.
+var offline = regexp.MustCompile(`(?i)Timeout(Exception|Error)|timed out|Connect(ion\w*)?(Exception|Error)|Connection (refused|reset)|` +
+	`UnknownHost|unreachable|no route|gave no answer|URLError|Unable to execute HTTP`)
+
+// IsOffline reports whether a fault is that something on the network did not answer.
+func IsOffline(fault inspector.Fault) bool { return offline.MatchString(fault.Message) }
 
 // start returns errors as play does.
 func (r rehearsal) start(ctx context.Context) (*Started, error) {
@@ -59,7 +77,9 @@ func (r rehearsal) start(ctx context.Context) (*Started, error) {
 	if err != nil {
 		return nil, errors.New(err.Error())
 	}
-	r.template, r.jar = r.release.equip(template), localJar(r.release.job())
+	if r.role == jobManagerRole {
+		r.template = r.release.equip(template)
+	}
 	in := inspection{client: r.client, job: r.job, template: r.template, setting: setting}
 	dirs := r.ask(&in, wanted)
 	if in.launch, err = inspector.NewLaunch(setting, in.request); err != nil {
@@ -82,6 +102,7 @@ func (r rehearsal) start(ctx context.Context) (*Started, error) {
 		}
 		seen := view{spec: &pod.Spec, config: setting.Config, spared: lo.SliceToMap(spared, func(name string) (string, error) { return name, errors.New("it serves the job alone") })}
 		started := &Started{Rehearsal: *answer.Rehearse, State: lo.FirstOrEmpty(answer.DescribeLatest), Lacks: r.lacks(spared, labelled)}
+		started.StateHidden = seen.blindAt(r.release.Start.State) != ""
 		started.addWrites(dirs, answer.Write, seen)
 		r.excuseFaults(started, spared, labelled)
 		return started, nil
@@ -97,11 +118,16 @@ type directory struct {
 // ask fills in the request, and returns the directories in it.
 func (r rehearsal) ask(in *inspection, wanted inspector.Release) (dirs []directory) {
 	start, config := r.release.Start, in.setting.Config
+	if r.role != jobManagerRole {
+		in.request = inspector.Request{Rehearse: &inspector.Release{Roles: lo.Without(wanted.Roles, kube.JobManager)}}
+		return nil
+	}
+	if !r.forBoth {
+		wanted.Roles = lo.Without(wanted.Roles, kube.TaskManager)
+	}
 	if wanted.Program != nil {
 		wanted.Program.Run = start.Main
 	}
-	// The TaskManager's options may name what only its own pod has.
-	wanted.Started = lo.Without(wanted.Sized, lo.Ternary(r.isLikeTaskManager(), "", kube.TaskManager))
 	in.request = inspector.Request{Rehearse: &wanted, DescribeLatest: lo.Compact([]string{start.State})}
 	for _, dir := range []directory{
 		{Checkpoints, config.Get(flinkconf.CheckpointDir)},
@@ -113,11 +139,6 @@ func (r rehearsal) ask(in *inspection, wanted inspector.Release) (dirs []directo
 		}
 	}
 	return dirs
-}
-
-func (r rehearsal) isLikeTaskManager() bool {
-	jobManager, taskManager, err := render.Pods(r.job)
-	return err == nil && equality.Semantic.DeepEqual(newPod(r.job, jobManager, "").Spec, newPod(r.job, taskManager, "").Spec)
 }
 
 // await returns the inspector's answer, which it makes up for an entry point that has failed.
@@ -135,7 +156,7 @@ func (in inspection) await(ctx context.Context, pod *corev1.Pod) (answer inspect
 		if answer, log, done, err = in.read(ctx, pod); done {
 			return true, err
 		}
-		switch entered := strings.Contains(log, inspector.StartMark); {
+		switch entered := strings.Contains(log+lo.FromPtr(end).Message, inspector.StartMark); {
 		case err != nil:
 		case end != nil && !entered && end.Reason != "OOMKilled":
 			message := fmt.Sprintf("the image's entry point ended with code %d: %s", end.ExitCode, lastWords(end, log))
@@ -156,6 +177,8 @@ func (s *Started) addWrites(dirs []directory, attempts []inspector.Attempt, seen
 	for i, attempt := range attempts {
 		dir := dirs[i]
 		unused := dir.part == Checkpoints && s.Graph != nil && !s.Graph.Checkpoints
+		_, local := fileAt(seen.config, dir.path)
+		s.Online = s.Online || attempt.Error == "" && !local
 		if attempt.Error != "" && !unused && seen.blindAt(dir.path) == "" {
 			s.Faults = append(s.Faults, inspector.Fault{Part: dir.part, Message: fmt.Sprintf("the %s directory %s cannot be written: %s", dir.part, dir.path, attempt.Error)})
 		}
@@ -184,21 +207,24 @@ func (r rehearsal) lacks(spared []string, labelled bool) (lacks []string) {
 	return lacks
 }
 
-// excuseFaults marks as unclear what this pod may have brought about, whatever the present release does in it.
 func (r rehearsal) excuseFaults(s *Started, spared []string, labelled bool) {
-	for i := range s.Faults {
-		fault, excuse := &s.Faults[i], ""
+	s.Excuses = map[inspector.Part]string{}
+	for i, fault := range s.Faults {
+		var excuse string
+		fetches, reads := fault.Part == inspector.Fetch, fault.Part == inspector.Main && fault.IO
 		switch {
-		case fault.Part == inspector.Fetch && r.release.job().IsSessionJob():
+		case fetches && r.release.SessionJob != nil:
 			excuse = "a session job's jar is fetched from elsewhere"
-		case fault.Part == inspector.Fetch && r.jar != "":
+		case fetches && r.jar != "" && !fault.IO:
 			fault.Message += fmt.Sprintf(" in image %q or on its volumes", mainOf(&r.template.Spec).Image)
 			excuse = r.excuse(outcome.JarUnavailable, spared, labelled)
-		case fault.Part == inspector.Main && fault.IO && len(s.Lacks) > 0:
-			excuse = "the rehearsal had to do without " + strings.Join(s.Lacks, ", ")
+		case (fetches || reads) && len(s.Lacks) > 0:
+			excuse = "it had to do without " + strings.Join(s.Lacks, ", ")
+		case (fetches || fault.Part == inspector.Main) && IsOffline(fault):
+			excuse = "the job's own pod may have a sidecar or a network policy that lets it through"
+		case r.release.HasOtherDefaults && (fetches || reads || slices.Contains([]inspector.Part{inspector.Memory, Checkpoints, Savepoints, HAData}, fault.Part)):
+			excuse = "the operator's defaults, which could not be read, may mend that"
 		}
-		if fault.Message = redact.Text(fault.Message); excuse != "" {
-			fault.Unclear, fault.Message = true, fault.Message+", but "+excuse
-		}
+		s.Faults[i].Message, s.Excuses[fault.Part] = redact.Text(fault.Message), excuse
 	}
 }

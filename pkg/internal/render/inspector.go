@@ -51,7 +51,7 @@ func ForRehearsal(r, job *workload.Resource, defaults flinkconf.Config) (corev1.
 	}
 	for _, of := range []role{jobManager, taskManager} {
 		if !job.IsSessionJob() && c.config.SizesMemory(of.name) {
-			release.Sized = append(release.Sized, of.name)
+			release.Roles = append(release.Roles, of.name)
 		}
 	}
 	release.HAType = c.config.Get(flinkconf.HAType)

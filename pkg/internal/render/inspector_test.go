@@ -58,7 +58,7 @@ func TestRehearsalHasTheJobsSettingsAndNoWayToItsCluster(t *testing.T) {
 	} {
 		_, setting, release, err := ForRehearsal(&cluster, job, flinkconf.Config{"taskmanager.numberOfTaskSlots": "2"})
 		file, _ := flinkconf.Parse(setting.Files)
-		got := fmt.Sprint(file["parallelism.default"], " ", file["pipeline.max-parallelism"], " ", file.Get(flinkconf.IgnoreUnclaimed), " ", release.Sized, release.Program.Args)
+		got := fmt.Sprint(file["parallelism.default"], " ", file["pipeline.max-parallelism"], " ", file.Get(flinkconf.IgnoreUnclaimed), " ", release.Roles, release.Program.Args)
 		if err != nil || got != want {
 			t.Errorf("%s: got %q, %v; want %q", job.GetName(), got, err, want)
 		}

@@ -9,7 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-const userLibDir = "/opt/flink/usrlib"
+// UserLibDir holds the jars that Flink puts on an application's class path unasked.
+const UserLibDir = "/opt/flink/usrlib"
 
 // jar is where the job's code is, or nil if the manifest names none.
 func (s *spec) jar() *url.URL {
@@ -41,7 +42,7 @@ func (s *spec) takesJarOption() bool { return s.jar() != nil && s.since(1, 19) &
 // jarOnClassPath reports whether a standalone cluster finds its jar through pipeline.classpaths. It reads usrlib unasked.
 func (s *spec) jarOnClassPath() bool {
 	jar := s.jar()
-	return s.IsStandalone() && jar != nil && !s.takesJarOption() && inImage(jar) && !strings.HasPrefix(jar.Path, userLibDir+"/")
+	return s.IsStandalone() && jar != nil && !s.takesJarOption() && inImage(jar) && !strings.HasPrefix(jar.Path, UserLibDir+"/")
 }
 
 func (c *cluster) configureJar() {
@@ -71,7 +72,7 @@ func (c *cluster) mountJarDirs(pod *corev1.PodTemplateSpec) {
 	c.mountScratch(pod, "user-artifacts-volume", cmp.Or(c.config["user.artifacts.base-dir"], "/opt/flink/artifacts"))
 	if c.jarOnClassPath() && c.config[entryClassKey] == "" {
 		// Flink 1.18 searches pipeline.classpaths for a main class only if this directory exists.
-		c.mountScratch(pod, "user-lib-dir", userLibDir)
+		c.mountScratch(pod, "user-lib-dir", UserLibDir)
 	}
 }
 

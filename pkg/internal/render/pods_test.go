@@ -100,7 +100,7 @@ func TestScratchDirectories(t *testing.T) {
 	const old = `mode: standalone, flinkVersion: v1_18`
 	const artifacts = "/opt/flink/artifacts"
 	for patch, want := range map[string][]string{
-		old: {artifacts, userLibDir},
+		old: {artifacts, UserLibDir},
 		old + `, job: {jarURI: "local:///opt/flink/usrlib/job.jar"}`: {artifacts},
 		old + `, job: {entryClass: Ledger}`:                          {artifacts},
 		`podTemplate: {spec: {containers: [{name: flink-main-container, volumeMounts: [{name: a, mountPath: /opt/flink/artifacts}]}]}}`: nil,

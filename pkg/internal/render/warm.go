@@ -55,7 +55,7 @@ func WarmCluster(r *workload.Resource, l Launch) (objects *Objects, front []runt
 	if jar != nil {
 		main := mainContainer(&pod)
 		main.Command = slices.Concat(Literal("bash", "-c", stageJar, "stage-jar",
-			jar.Path, uploadDir+"/flink-web-upload/"+WarmJarID, userLibDir, legacyList(c.list(classPathsKey))), main.Command)
+			jar.Path, uploadDir+"/flink-web-upload/"+WarmJarID, UserLibDir, legacyList(c.list(classPathsKey))), main.Command)
 	}
 
 	services := c.services()

@@ -35,10 +35,8 @@ func Inspect(ctx context.Context, j *Job, request inspector.Request) (answer ins
 	if !j.mayInspect() {
 		return answer, errors.New("a dry run starts no pod")
 	}
+	j.Observer.ReadSettings(ctx, j.Observation, true)
 	defer j.StopClock()()
-	if j.ClusterConfig == nil {
-		j.Observer.ReadSettings(ctx, j.Observation, true)
-	}
 	defaults := lo.Assign(j.Defaults.Inherited(), j.Inherited())
 
 	err = errors.New("its session cluster is unknown")

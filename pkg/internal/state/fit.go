@@ -47,8 +47,8 @@ type Restore struct {
 	ViaSavepoint bool
 	// FromHA means that the state comes from HA data, which Flink loads by other rules than a path.
 	FromHA bool
-	// Elastic means that a scheduler or an autoscaler sets the parallelism, and not the graph.
-	Elastic bool
+	// Reactive means that the scheduler sets the parallelism, and Tuned that an autoscaler does.
+	Reactive, Tuned bool
 }
 
 // Fit is how a restore would go.
@@ -117,9 +117,9 @@ func (f *Fit) addChain(vertex inspector.Vertex, chain []inspector.Operator) {
 		restores := saved.ID != "" && (holdsState || !r.FromHA)
 		var misfit string
 		switch limit := vertex.MaxParallelism; {
-		case restores && limit > 0 && limit != saved.MaxParallelism && (!r.Elastic || limit > saved.MaxParallelism):
+		case restores && limit > 0 && limit != saved.MaxParallelism && (!r.Reactive || limit > saved.MaxParallelism):
 			misfit = otherMaximum(operator, saved.MaxParallelism)
-		case !r.Elastic && (limit > 0 || restores && holdsState) && vertex.Parallelism > operator.MaxParallelism:
+		case !r.Reactive && !r.Tuned && (limit > 0 || restores && holdsState) && vertex.Parallelism > operator.MaxParallelism:
 			misfit = TooWide(operator.String(), vertex.Parallelism, operator.MaxParallelism)
 		case finished && !saved.Finished:
 			misfit = chainedToFinished(operator)

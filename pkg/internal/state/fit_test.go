@@ -47,6 +47,7 @@ func TestCompare(t *testing.T) {
 	}
 	mayDrop := func(r *Restore) { r.Graph.DropsState = true }
 	fromHA := func(r *Restore) { r.FromHA, r.ViaSavepoint = true, false }
+	tuned := func(r *Restore) { r.Tuned = true }
 	inFlight := func(r *Restore) {
 		r.Snapshot.Operators[mapper].Bytes, r.Snapshot.Operators[mapper].InFlightBytes = 50, 50
 	}
@@ -69,7 +70,7 @@ func TestCompare(t *testing.T) {
 		"only records in flight":         {[]edit{noMap, inFlight}, "kept kept", "", ""},
 		"a finished operator gone":       {[]edit{finished, put(source, chain(2, 0))}, "kept kept", "", ""},
 		"wide, without state":            {[]edit{put(mapper, chain(200, 0, "map"))}, "kept rescaled kept", "", ""},
-		"wide, under an autoscaler":      {[]edit{put(count, chain(200, 0, "count")), func(r *Restore) { r.Elastic = true }}, "kept kept rescaled", "", ""},
+		"wide, under an autoscaler":      {[]edit{put(count, chain(200, 0, "count")), tuned}, "kept kept rescaled", "", ""},
 		"a batch job":                    {[]edit{renamed, func(r *Restore) { r.Graph.Batch = true }}, "new new new", "", ""},
 		"some state may be dropped":      {[]edit{put(source, chain(2, 0, "other")), mayDrop}, "new kept kept dropped", "", ""},
 		"a stateless maximum in HA data": {[]edit{put(mapper, chain(2, 64, "map")), fromHA}, "kept kept kept", "", ""},
@@ -84,6 +85,7 @@ func TestCompare(t *testing.T) {
 		"no state, but in HA data":     {[]edit{noMap, fromHA}, "kept kept dropped", outcome.StateMismatch, "upgradeMode savepoint"},
 		"HA data drops nothing":        {[]edit{put(source, chain(2, 0, "other")), mayDrop, fromHA}, "new kept kept dropped", outcome.StateMismatch, "upgradeMode savepoint"},
 		"another maximum":              {[]edit{put(count, chain(2, 64, "count"))}, "kept kept kept", outcome.StateMismatch, "set it to 128"},
+		"another maximum, autoscaled":  {[]edit{put(count, chain(2, 64, "count")), tuned}, "kept kept kept", outcome.StateMismatch, "set it to 128"},
 		"another maximum, no state":    {[]edit{put(mapper, chain(2, 64, "map"))}, "kept kept kept", outcome.StateMismatch, "set it to 128"},
 		"above the state's maximum":    {[]edit{put(count, chain(129, 0, "count"))}, "kept kept rescaled", outcome.StateMismatch, "129, above its maximum parallelism of 128"},
 		"above its own maximum":        {[]edit{put(mapper, chain(9, 8, "more"))}, "kept new kept", outcome.StateMismatch, "9, above its maximum parallelism of 8"},

@@ -7,8 +7,10 @@ import java.util.regex.Pattern;
 /** What went wrong in one part of a rehearsal, in our own words. */
 final class Fault extends RuntimeException {
     private static final long serialVersionUID = 1L;
-    /** This JVM has less memory, fewer open modules and another logger than the job's. */
-    private static final Pattern OF_THIS_JVM = Pattern.compile("OutOfMemoryError|InaccessibleObjectException|IllegalAccessError|SimpleLogger");
+    /** This JVM has less memory than the job's, another logger, and none of its options. */
+    private static final Pattern OF_THIS_JVM = Pattern.compile("OutOfMemoryError|StackOverflowError|exits with code: 137|SimpleLogger"
+            + "|InaccessibleObjectException|IllegalAccessError|UnsatisfiedLinkError|Preview features");
+    private static final Pattern PYTHON_IO = Pattern.compile("FileNotFoundError|PermissionError|OSError");
 
     private final String part;
     private final boolean unclear;
@@ -33,11 +35,11 @@ final class Fault extends RuntimeException {
     static Object of(String part, Throwable failure) {
         Fault fault = failure instanceof Fault ? (Fault) failure : certain(part, Errors.explain(failure), failure);
         boolean unclear = fault.unclear;
-        boolean outside = false;
+        boolean io = PYTHON_IO.matcher(fault.getMessage()).find();
         for (Throwable link : Errors.chain(fault.getCause())) {
             unclear |= OF_THIS_JVM.matcher(link.toString()).find();
-            outside |= link instanceof IOException || link instanceof TimeoutException || link instanceof java.sql.SQLException;
+            io |= link instanceof IOException || link instanceof TimeoutException || link instanceof java.sql.SQLException;
         }
-        return Json.object("part", fault.part, "message", Errors.hide(fault.getMessage()), "unclear", unclear, "io", outside);
+        return Json.object("part", fault.part, "message", Errors.hide(fault.getMessage()), "unclear", unclear, "io", io);
     }
 }

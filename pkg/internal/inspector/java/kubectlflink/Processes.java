@@ -32,7 +32,7 @@ final class Processes {
     private Processes() {}
 
     /** Returns null where there is none. */
-    static Object faultOf(String role, boolean withOptions, Configuration config) throws ReflectiveOperationException {
+    static Object faultOf(String role, Configuration config) throws ReflectiveOperationException {
         String sizes;
         try {
             sizes = sizes(role, config);
@@ -41,7 +41,7 @@ final class Processes {
             return Fault.of(MEMORY, Fault.certain(MEMORY, "for the " + role + ": " + why, null));
         }
         try {
-            start(role, sizes, withOptions ? JvmOptions.of(role, config.toMap()) : new ArrayList<>());
+            start(role, sizes, JvmOptions.of(role, config.toMap()));
             return null;
         } catch (Fault fault) {
             return Fault.of(JVM, fault);

@@ -27,9 +27,9 @@ final class Rehearsal {
 
     private Object play(ExecutorService threads) throws Exception {
         List<Future<Object>> processes = new ArrayList<>();
-        for (Object role : Json.list(release, "sized")) {
+        for (Object role : Json.list(release, "roles")) {
             Configuration own = new Configuration(config);
-            processes.add(threads.submit(() -> Processes.faultOf((String) role, Json.list(release, "started").contains(role), own)));
+            processes.add(threads.submit(() -> Processes.faultOf((String) role, own)));
         }
 
         Object graph = null;
