@@ -29,7 +29,16 @@ type gate struct {
 	tally *tally
 }
 
-func (g gate) count(kind string, sound, passed bool) {
+// counted is a check that enters the tally, unless go test passes it over.
+func (g gate) counted(kind string, sound bool, part func()) {
+	ran := false
+	passed := g.check(kind, func() {
+		ran = true
+		part()
+	})
+	if !ran {
+		return
+	}
 	t := g.tally
 	t.Lock()
 	defer t.Unlock()
@@ -70,7 +79,7 @@ func (g gate) run() string {
 
 // refuses proves that a command is turned away for one of these causes, and that the job runs on untouched.
 func (g gate) refuses(kind string, ship func() *command, naming []string, causes ...outcome.Code) {
-	g.count(kind, false, g.check(kind, func() {
+	g.counted(kind, false, func() {
 		before := g.run()
 		c := ship().exits(2, 5)
 		if code := c.result().Cause.Code; !slices.Contains(causes, code) {
@@ -79,19 +88,18 @@ func (g gate) refuses(kind string, ship func() *command, naming []string, causes
 		g.t.Log(c.naming(naming...).result().Cause.Message)
 		g.equal("the job's run", g.run(), before)
 		g.equal("what is left of the rehearsal", g.kubectl("get", "pods,configmaps", "-l", "kubectl-flink/probe", "-o", "name"), "")
-	}))
+	})
 }
 
 // passes proves that a release is made, with just this left unproven beforehand.
 func (g gate) passes(kind string, files []manifest, unproven string, witness func(), flags ...string) {
-	passed := g.check(kind, func() {
+	g.counted(kind, true, func() {
 		r := g.deployAll(files, append(flags, "--require-checkpoint")...).succeeds()
 		if doubts := strings.Join(r.Unproven, "\n"); !strings.Contains(doubts, unproven) || unproven == "" && (doubts != "" || len(r.Operators) == 0) {
 			g.t.Fatalf("unproven is %q, want %q; the operators are %+v", doubts, unproven, r.Operators)
 		}
 		witness()
 	})
-	g.count(kind, true, passed)
 }
 
 func (g gate) shipping(files ...manifest) func() *command {

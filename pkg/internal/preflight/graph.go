@@ -7,6 +7,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/health"
 	"kubectl-flink/pkg/internal/inspector"
 	"kubectl-flink/pkg/internal/outcome"
@@ -137,10 +138,9 @@ func (r *rehearsal) checkSlots(graph *inspector.Graph) error {
 	if has == 0 || needed <= has || graph.Batch || settings.Adaptive() || settings.Reactive() || r.Control.Tuned {
 		return nil
 	}
-	return outcome.Refused.Errorf(outcome.Unsupported, "the job needs %s for its %s, and a %s cluster cannot grow beyond its %s: "+
-		"raise taskManager.replicas or the slots of each, with the parallelism set in the job's code%s",
+	return outcome.Refused.Errorf(outcome.Unsupported, "the job needs %s for its %s, and a %s cluster cannot grow beyond its %s: raise %s%s",
 		health.Count(needed, "slot"), health.Count(groups, "slot sharing group"), lo.Ternary(warm, "warm", "standalone"), health.Count(has, "slot"),
-		lo.Ternary(warm && !to.IsStandalone(), ", or use --strategy=guarded", ""))
+		flinkconf.TaskSlots[0], lo.Ternary(warm && !to.IsStandalone(), ", or use --strategy=guarded", ""))
 }
 
 // checkWidth refuses to have a running job rescaled beyond what its state allows. No graph is built for that.

@@ -63,7 +63,7 @@ func (c *Console) publish(results []run.Result) {
 func (c *Console) summaryLines(indent string, result run.Result) []string {
 	var lines []string
 	if operators := c.out.table(operatorTable(result)); len(operators) > 0 {
-		lines = append(operators, "")
+		lines = slices.Concat(operators, []string{""})
 	}
 	if result.Summary != "" {
 		lines = append(lines, c.out.wrap(indent, result.Summary)...)
