@@ -55,11 +55,12 @@ bench: ## Time upgrades and deploys against kubectl apply; takes BENCH_ROUNDS an
 bench-fleet: ## Measure a simulated fleet at each size in BENCH_JOBS
 	scripts/bench.sh fleet
 
-lint: ## Run go vet, golangci-lint and shellcheck, and check the inspector's jar against its source
+lint: ## Run go vet, golangci-lint, shellcheck and ruff, and check the inspector's jar against its source
 	go vet -tags e2e ./...
 	scripts/tool.sh golangci-lint run
 	scripts/tool.sh golangci-lint fmt --diff
 	scripts/tool.sh shellcheck --external-sources $(SCRIPTS)
+	scripts/tool.sh ruff check --no-cache scripts/lab/prod
 	scripts/inspector.sh check
 
 dist: ## Write archives, checksums and the krew manifest to dist/; a release sets DOWNLOAD_URL
