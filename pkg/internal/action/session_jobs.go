@@ -66,6 +66,9 @@ func (e *Engine) checkSessionJobs() preflight.Check {
 					continue
 				}
 			}
+			if j.Options.Check {
+				j.Doubt("that session job " + job.Ref.Name + ", which would be stopped and started again, runs on the new cluster")
+			}
 			trial := act(e.nested(j).trial(), ctx, job.Ref)
 			if err := failureOf(trial); err != nil {
 				return err

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
 	"kubectl-flink/pkg/internal/action"
@@ -29,9 +30,10 @@ main() does on the way, such as DDL on a catalog, does happen.`,
 	})
 	var change edit
 	change.addFlags(o.cmd.Flags())
+	o.cmd.Flags().BoolVar(&o.options.Strict, "strict", false, "Exit 5 also where a check could not be made")
 	o.cmd.RunE = func(_ *cobra.Command, args []string) error {
 		o.options.DryRun, o.options.Check = run.ServerDryRun, true
-		if err := change.check(o.files.given(), o.options.From != ""); err != nil {
+		if err := change.check(o.files.given(), lo.Ternary(o.options.From == "", "say what to check, with -f, --image, --set or --from", "")); err != nil {
 			return err
 		}
 		if o.files.given() {
@@ -39,6 +41,6 @@ main() does on the way, such as DDL on a catalog, does happen.`,
 		}
 		return o.runEach(args, with((*action.Engine).Upgrade, change.apply))
 	}
-	return o.command(fileFlags, fleetFlags, driverFlag, createRBACFlag, fromFlag, strategyFlag, rehearseMainFlag, strictFlag, stopFlags, ownerFlag, conflictsFlag,
+	return o.command(fileFlags, fleetFlags, driverFlag, createRBACFlag, fromFlag, strategyFlag, rehearseMainFlag, stopFlags, ownerFlag, conflictsFlag,
 		concurrencyFlag, timeoutFlag)
 }

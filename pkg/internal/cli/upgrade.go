@@ -35,7 +35,7 @@ savepoint and the job has run steadily. If it is cut off, run it again.`,
 	var change edit
 	change.addFlags(o.cmd.Flags())
 	o.cmd.RunE = func(_ *cobra.Command, args []string) error {
-		if err := change.check(o.files.given(), false); err != nil {
+		if err := change.check(o.files.given(), "say what changes, with --image or --set; to change nothing, use restart"); err != nil {
 			return err
 		}
 		if o.files.given() {
@@ -57,12 +57,13 @@ func (c *edit) addFlags(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&c.assignments, "set", nil, "Set a field of the spec, as `PATH=VALUE`; null removes it. Can be repeated")
 }
 
-func (c *edit) check(hasFiles, mayBeEmpty bool) error {
+// check takes what to say of an edit that changes nothing, or "" where that is fine.
+func (c *edit) check(hasFiles bool, ifEmpty string) error {
 	switch empty := c.image == "" && len(c.assignments) == 0; {
 	case hasFiles && !empty:
 		return usage("--image and --set change a job that you name; with -f or -k, change the manifest")
-	case !hasFiles && empty && !mayBeEmpty:
-		return usage("say what changes, with --image or --set; to change nothing, use restart")
+	case !hasFiles && empty && ifEmpty != "":
+		return usage("%s", ifEmpty)
 	}
 	for _, assignment := range c.assignments {
 		switch field, text, ok := strings.Cut(assignment, "="); {

@@ -37,6 +37,8 @@ type Work struct {
 	CreateRBAC bool
 	// ExposeJarAPI allows a cluster that takes jars to be reached from outside.
 	ExposeJarAPI bool
+	// OnlyChecks means that no step follows, so the check must also try what Prepare would.
+	OnlyChecks bool
 	// Coming holds the objects, as Kind/name, that the same command creates before the job starts.
 	Coming map[string]bool
 

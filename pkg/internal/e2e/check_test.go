@@ -62,7 +62,11 @@ func TestDirectCheck(t *testing.T) {
 		check([]manifest{settings, keys("hush-token-2"), m}).fails(5, outcome.ConfigRejected).naming("/absent.jar")
 	})
 	s.check("a main() that must not run twice", func() {
-		check([]manifest{m.withArgs("--fail-in-main").set("false", "metadata", "annotations", "kubectl-flink/rehearse-main")}).exits(0).saying("not to be run beforehand")
+		check([]manifest{m.withArgs("--fail-in-main").set("false", "metadata", "annotations", "kubectl-flink/rehearse-main")}).exits(0).saying("rehearse-main is false")
+		check([]manifest{m.nextRelease()}, "--rehearse-main=false", "--strict").fails(5, outcome.Unproven)
+	})
+	s.check("a flinkVersion that the image cannot read", func() {
+		check([]manifest{m.with("spec.flinkVersion", "v1_20")}).fails(5, outcome.ConfigRejected).naming("flinkVersion v1_20")
 	})
 	s.check("a server dry run", func() {
 		scheduled := func() string { return s.kubectl("get", "events", "--field-selector=reason=Scheduled", "-o", "name") }

@@ -40,6 +40,12 @@ func session(s *scenario, firstJar, secondJar string) {
 		s.expectHealth("session", "healthy")
 		s.expectHealth("ledger", "healthy")
 	})
+	s.step("a release that does not fit never stops the job", func() {
+		s.flink("wait", "ledger", "--require-checkpoint").exits(0)
+		s.upgrade(sessionJob(firstJar).withArgs("--uid", "other")).fails(5, outcome.StateMismatch).naming("uid other")
+		s.upgrade(sessionJob(firstJar+".missing.jar")).fails(5, outcome.JarUnavailable).naming("missing.jar")
+		job.keepsRunning()
+	})
 	s.step("upgrading the job leaves the cluster alone", func() {
 		old := s.currentCluster()
 		r := s.upgrade(sessionJob(secondJar).withArgs("--release", "2")).succeeds()

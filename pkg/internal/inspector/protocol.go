@@ -11,6 +11,8 @@ const (
 	AnswerPrefix = "KUBECTL_FLINK_ANSWER "
 	// StartMark is in that log, and in the container's last message, once the image's entry point has done its part.
 	StartMark = "KUBECTL_FLINK_STARTS"
+	// BadConfiguration is the inspector's exit code where the image's Flink cannot read its configuration. It then gives no answer.
+	BadConfiguration = 78
 )
 
 // Request is all that one run of the inspector is asked.

@@ -17,10 +17,19 @@ type Program struct {
 	Jar        string   `json:"jar,omitempty"`
 	EntryClass string   `json:"entryClass,omitempty"`
 	Args       []string `json:"args,omitempty"`
+	// Upload is set in place of Jar for one that the plugin sends.
+	Upload *Upload `json:"upload,omitempty"`
 	// Submitted means that it is sent to a session cluster, and so has no usrlib.
 	Submitted bool `json:"submitted,omitempty"`
 	// Run has main() build the job's graph. Otherwise its class is only loaded.
 	Run bool `json:"run,omitempty"`
+}
+
+// Upload is a jar that will be posted to a port of the pod.
+type Upload struct {
+	Port int `json:"port"`
+	// Digest is its SHA-256, in Base64.
+	Digest string `json:"digest"`
 }
 
 // Rehearsal is what came of a release.
@@ -36,6 +45,7 @@ type Part string
 // The parts.
 const (
 	EntryPoint Part = "entrypoint"
+	Setup      Part = "setup"
 	Memory     Part = "memory"
 	JVM        Part = "jvm"
 	Fetch      Part = "jar"

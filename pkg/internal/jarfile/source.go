@@ -50,6 +50,12 @@ func (s Source) Name() string { return path.Base("jar/" + s.uri.Path) }
 // IsRemote reports whether Open downloads the jar.
 func (s Source) IsRemote() bool { return s.uri.Scheme == "http" || s.uri.Scheme == "https" }
 
+// Exists reports whether a jar that is not remote is on this machine.
+func (s Source) Exists() bool {
+	_, err := os.Stat(localPath(s.uri.Path))
+	return err == nil
+}
+
 // Error tells a jar that cannot be read from an upload that broke off.
 type Error struct{ error }
 

@@ -35,6 +35,7 @@ const (
 	NameTaken             Code = "NameTaken"
 	Locked                Code = "Locked"
 	Unconfirmed           Code = "Unconfirmed"
+	Unproven              Code = "Unproven"
 	Unsupported           Code = "Unsupported"
 	RESTUnavailable       Code = "RESTUnavailable"
 	ServiceAccountMissing Code = "ServiceAccountMissing"

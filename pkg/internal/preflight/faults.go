@@ -22,6 +22,7 @@ type verdict struct {
 // verdicts has a fault before those that may follow from it.
 var verdicts = []verdict{
 	{inspector.EntryPoint, outcome.EntrypointFailed, ""},
+	{inspector.Setup, outcome.ConfigRejected, ""},
 	{inspector.Memory, outcome.ConfigRejected, "Flink's memory model rejects the sizes: "},
 	{inspector.JVM, outcome.ConfigRejected, ""},
 	{inspector.Fetch, outcome.JarUnavailable, "the job's jar cannot be had: "},
@@ -78,7 +79,7 @@ func getsPast(started *probe.Started, part inspector.Part) bool {
 	if part == inspector.Main {
 		return started.Graph != nil
 	}
-	stoppers := []inspector.Part{part, inspector.EntryPoint}
+	stoppers := []inspector.Part{part, inspector.EntryPoint, inspector.Setup}
 	switch {
 	case part == inspector.Load, part == inspector.Factory:
 		stoppers = append(stoppers, inspector.Fetch, inspector.Load)

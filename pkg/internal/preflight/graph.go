@@ -63,6 +63,9 @@ func (r *rehearsal) judgeGraph(ctx context.Context, next *probe.Started) error {
 	}
 	switch {
 	case refusal != nil && excuse == "":
+		if r.Options.From != "" && len(fit.Dropped()) > 0 {
+			refusal.Message = fmt.Sprintf("%s may be another job's state: %s", r.Options.From, refusal.Message)
+		}
 		return refusal
 	case refusal != nil:
 		r.unclear("in the rehearsal, %s. But %s", refusal.Message, excuse)

@@ -49,6 +49,9 @@ func Step(request Request, checks [][]Check) run.Step {
 		} else if j.Options.Check {
 			j.Doubt("that the release is sound: it was begun and cut off, and is not checked again")
 		}
+		if unproven := j.Result.Unproven; err == nil && j.Options.Check && j.Options.Strict && len(unproven) > 0 {
+			err = outcome.Refused.Errorf(outcome.Unproven, "--strict asks for every check, and it is not proven %s", unproven[0])
+		}
 		return driver.Done("%s", planned.Summary), err
 	}}
 }

@@ -15,6 +15,7 @@ import (
 	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/inputs"
 	"kubectl-flink/pkg/internal/inspector"
+	"kubectl-flink/pkg/internal/jarfile"
 	"kubectl-flink/pkg/internal/probe"
 	"kubectl-flink/pkg/internal/record"
 	"kubectl-flink/pkg/internal/redact"
@@ -27,14 +28,27 @@ import (
 type rehearsal struct {
 	*run.Job
 	keeper *inputs.Keeper
-	// present is nil for a job that has never worked, and control then returns nil.
+	// present is nil for a job that has never worked. Control returns nil where there is no such release to try.
 	present *workload.Resource
 	control func() (*probe.Started, error)
+	// doubts say what stays unproven, and why.
+	doubts []string
 }
 
 func rehearse(ctx context.Context, j *run.Job, keeper *inputs.Keeper) error {
 	r := &rehearsal{Job: j, keeper: keeper, present: presentRelease(j)}
-	start := r.start(ctx)
+	if err := cmp.Or(r.play(ctx), ctx.Err()); err != nil {
+		return err
+	}
+	for _, why := range r.doubts {
+		j.Warn("%s", why)
+		j.Doubt("that the release is sound, before it starts: " + why)
+	}
+	return nil
+}
+
+func (r *rehearsal) play(ctx context.Context) error {
+	j, start := r.Job, r.start(ctx)
 	// A warm cluster is the rehearsal of its own pods, and neither a session job nor a suspended one brings up any.
 	if start == nil && (j.Op.Does(record.Overlaps) || !j.Op.StartsCluster()) {
 		return nil
@@ -47,10 +61,9 @@ func rehearse(ctx context.Context, j *run.Job, keeper *inputs.Keeper) error {
 	}
 	r.control = sync.OnceValues(func() (*probe.Started, error) { return r.tryPresent(ctx, *start, started) })
 	if err := r.judgeFaults(started); err != nil || started.Graph == nil {
-		return cmp.Or(ctx.Err(), err)
+		return err
 	}
-	err = r.judgeGraph(ctx, started)
-	return cmp.Or(ctx.Err(), err)
+	return r.judgeGraph(ctx, started)
 }
 
 // start is what the inspector is to do. It is nil where the pods are all there is to try.
@@ -62,7 +75,7 @@ func (r *rehearsal) start(ctx context.Context) *probe.Start {
 	start := &probe.Start{Write: true, Main: reach == program && to.HasJob()}
 	if start.Main && !mayRunMain(r.Job, to) {
 		start.Main = false
-		r.Doubt("that main() works and fits the state: it was not to be run beforehand")
+		r.Doubt("that main() works and fits the state: " + lo.Ternary(r.Options.RehearseMain, "the annotation "+workload.RehearseMain, "--rehearse-main") + " is false")
 	}
 	if start.Main {
 		start.State = r.stateToFit()
@@ -98,11 +111,12 @@ func (r *rehearsal) tryPresent(ctx context.Context, start probe.Start, next *pro
 	if r.present == nil {
 		return nil, nil
 	}
-	r.Waiting("check", "the same rehearsal of the present release")
 	release, err := r.release(ctx, r.present, r.Managed)
-	if err != nil {
+	// A build writes the new jar over the present one, or on a machine that never had it.
+	if err != nil || release.Jar != nil && (jarOf(r.present) == jarOf(r.Op.To) || !release.Jar.Exists()) {
 		return nil, err
 	}
+	r.Waiting("check", "the same rehearsal of the present release")
 	if revision := lo.Ternary(r.Up(), r.Record.Current(), r.Record.LastProven()); revision != nil {
 		release.StandIns = record.CopyNames(r.Ref, lo.PickBy(revision.UsedInputs(), r.Record.Copies.Has))
 	}
@@ -121,15 +135,21 @@ func (r *rehearsal) tryPresent(ctx context.Context, start probe.Start, next *pro
 func (r *rehearsal) release(ctx context.Context, manifest *workload.Resource, managed bool) (probe.Release, error) {
 	release := probe.Release{Subject: probe.Subject{Manifest: manifest}, Coming: r.Coming}
 	if manifest.IsSessionJob() {
-		jar, _ := url.Parse(manifest.Text("job", "jarURI")) // The manifest's rules have parsed it.
+		jar := jarOf(manifest)
 		release.SessionJob, release.Manifest = manifest, run.HostManifest(ctx, r.Job)
 		switch {
 		case release.Manifest == nil:
-			return release, errors.New("the manifest of its session cluster is unknown")
-		case jar.Scheme == "file" || jar.Scheme == "local":
-			return release, errors.New("no pod of its cluster could fetch its jar")
+			return release, errors.New("its session cluster is not deployed yet, or not from a manifest")
+		case managed && (jar.Scheme == "file" || jar.Scheme == "local"):
+			return release, errors.New("its jar is a file that only the operator has")
 		case jar.User != nil || jar.RawQuery != "" || redact.HasCredentials(manifest.Object):
 			return release, errors.New("its manifest may hold a credential, which a pod would show to others")
+		case jar.Scheme == "file":
+			source, err := jarfile.Of(manifest)
+			if err != nil {
+				return release, err
+			}
+			release.Jar = &source
 		}
 	}
 	if managed || manifest.IsSessionJob() {
@@ -150,18 +170,17 @@ func (r *rehearsal) defaults(cluster *workload.Resource) flinkconf.Config {
 	return lo.Assign(r.Defaults.Added(nil, false), added, r.Defaults.Inherited(), r.Inherited())
 }
 
-// unclear tells the user what stays unproven, and why.
 func (r *rehearsal) unclear(format string, args ...any) {
-	why := fmt.Sprintf(format, args...)
-	r.Warn("%s", why)
-	r.Doubt("that the release is sound, before it starts: " + why)
+	r.doubts = append(r.doubts, fmt.Sprintf(format, args...))
 }
 
 // judgeFaults refuses for the first fault that the release is certainly to blame for.
 func (r *rehearsal) judgeFaults(next *probe.Started) error {
-	var doubts []string
 	for _, fault := range byCause(next.Faults) {
 		excuse := cmp.Or(next.Excuses[fault.Part], lo.Ternary(fault.Unclear, "that need not happen to the job itself", ""))
+		if fault.Part == inspector.Fetch && r.Op.To.IsSessionJob() && !r.isMissingBesidePresentJar(fault) {
+			excuse = "the real jar is fetched by the operator or by this machine, which may have more rights"
+		}
 		if excuse == "" {
 			control, err := r.control()
 			excuse = excuseFor(fault, next, control, err)
@@ -169,10 +188,17 @@ func (r *rehearsal) judgeFaults(next *probe.Started) error {
 		if excuse == "" {
 			return refusalFor(fault)
 		}
-		doubts = append(doubts, fmt.Sprintf("in the rehearsal, %s. But %s", strings.TrimSuffix(fault.Message, "."), excuse))
-	}
-	for _, doubt := range doubts {
-		r.unclear("%s", doubt)
+		r.unclear("in the rehearsal, %s. But %s", strings.TrimSuffix(fault.Message, "."), excuse)
 	}
 	return nil
+}
+
+// isMissingBesidePresentJar reports whether the very server of the present jar says that it lacks the new one.
+func (r *rehearsal) isMissingBesidePresentJar(fault inspector.Fault) bool {
+	return r.present != nil && jarOf(r.present).Host == jarOf(r.Op.To).Host && strings.Contains(fault.Message, "FileNotFoundException")
+}
+
+func jarOf(manifest *workload.Resource) url.URL {
+	jar, _ := url.Parse(manifest.Text("job", "jarURI")) // One that does not parse has no parts.
+	return lo.FromPtr(jar)
 }

@@ -17,6 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kubectl-flink/pkg/internal/flinkconf"
+	"kubectl-flink/pkg/internal/jarfile"
 	"kubectl-flink/pkg/internal/kube"
 	"kubectl-flink/pkg/internal/outcome"
 	"kubectl-flink/pkg/internal/redact"
@@ -33,6 +34,8 @@ type Release struct {
 	Subject
 	// SessionJob is set for a job that is to run on the subject, whose own pods are then not in question.
 	SessionJob *workload.Resource
+	// Jar is set where that job's jar is a file on this machine.
+	Jar *jarfile.Source
 	// StandIns names, by Kind/name, the objects that the pods get in place of a ConfigMap or Secret.
 	StandIns map[string]string
 	// Coming holds, as Kind/name, the objects that the real release would create first.

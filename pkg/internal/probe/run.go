@@ -16,6 +16,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 
@@ -161,8 +162,8 @@ func remove(ctx context.Context, client *kube.Client, pod *corev1.Pod) {
 	})
 }
 
-// Sweep removes, as far as it may, the pods that killed commands have left: any that is past its time and, under the
-// job's Lease, those of whoever had that before.
+// Sweep removes, as far as it may, the pods that killed commands have left: any that is past its time, the job's
+// that ended a while ago and, under its Lease, those of whoever had that before. A check's stand-ins go with its pod.
 func Sweep(ctx context.Context, client *kube.Client, namespace, job string) {
 	list, err := kube.Shared(ctx, "old probes in "+namespace, func() (*corev1.PodList, error) {
 		return client.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{LabelSelector: jobLabel + "," + runLabel + "!=" + thisRun})
@@ -171,10 +172,16 @@ func Sweep(ctx context.Context, client *kube.Client, namespace, job string) {
 		return
 	}
 	for _, pod := range list.Items {
-		ofPredecessor := pod.Labels[jobLabel] == job && pod.Labels[unlockedLabel] == "" && kube.HasFence(ctx)
-		if ofPredecessor || time.Since(pod.CreationTimestamp.Time) > abandonedAfter {
-			remove(ctx, client, &pod)
+		unlocked, end := pod.Labels[unlockedLabel] != "", kube.MainStatus(&pod).State.Terminated
+		ofPredecessor := pod.Labels[jobLabel] == job && !unlocked && kube.HasFence(ctx)
+		unread := pod.Labels[jobLabel] == job && end != nil && time.Since(end.FinishedAt.Time) > time.Minute
+		if !ofPredecessor && !unread && time.Since(pod.CreationTimestamp.Time) <= abandonedAfter {
+			continue
 		}
+		if unlocked {
+			sweepStandIns(ctx, client, namespace, labels.FormatLabels(lo.PickByKeys(pod.Labels, []string{jobLabel, runLabel})), 0)
+		}
+		remove(ctx, client, &pod)
 	}
 }
 

@@ -26,11 +26,13 @@ func StandIn(ctx context.Context, client *kube.Client, job string, inputs []*uns
 		}
 	}
 	names = map[string]string{}
+	if len(inputs) > 0 {
+		sweepStandIns(ctx, client, inputs[0].GetNamespace(), jobLabel, abandonedAfter)
+	}
 	for _, input := range inputs {
 		resource, _ := kube.SplitInput(kube.InputName(input))
-		sweepStandIns(ctx, client, resource, input.GetNamespace())
 		object := kube.DataOf(input, job+"-probe-"+rand.String(8))
-		object.SetLabels(map[string]string{jobLabel: job})
+		object.SetLabels(map[string]string{jobLabel: job, runLabel: thisRun})
 		// A create that is cut off could arrive unknown to us, so it is always seen through.
 		creating, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTimeout)
 		object, err = client.Create(creating, resource, object, kube.ForReal)
@@ -42,11 +44,13 @@ func StandIn(ctx context.Context, client *kube.Client, job string, inputs []*uns
 	return names, discard, nil
 }
 
-func sweepStandIns(ctx context.Context, client *kube.Client, resource kube.Resource, namespace string) {
-	left, _ := client.ListAll(ctx, resource, namespace, jobLabel) // What cannot be listed stays.
-	for _, object := range left {
-		if time.Since(object.GetCreationTimestamp().Time) > abandonedAfter {
-			_ = client.Delete(ctx, resource, &object)
+func sweepStandIns(ctx context.Context, client *kube.Client, namespace, selector string, olderThan time.Duration) {
+	for _, resource := range []kube.Resource{kube.ConfigMaps, kube.Secrets} {
+		left, _ := client.ListAll(ctx, resource, namespace, selector) // What cannot be listed stays.
+		for _, object := range left {
+			if olderThan == 0 || time.Since(object.GetCreationTimestamp().Time) > olderThan {
+				_ = client.Delete(ctx, resource, &object)
+			}
 		}
 	}
 }

@@ -15,6 +15,7 @@ import (
 
 	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/inspector"
+	"kubectl-flink/pkg/internal/jarfile"
 	"kubectl-flink/pkg/internal/kube"
 	"kubectl-flink/pkg/internal/outcome"
 	"kubectl-flink/pkg/internal/redact"
@@ -80,6 +81,12 @@ func (r rehearsal) start(ctx context.Context) (*Started, error) {
 	if r.role == jobManagerRole {
 		r.template = r.release.equip(template)
 	}
+	if jar := r.release.Jar; jar != nil {
+		wanted.Program.Jar = ""
+		if wanted.Program.Upload, err = announce(ctx, jar); err != nil {
+			return nil, err
+		}
+	}
 	in := inspection{client: r.client, job: r.job, template: r.template, setting: setting}
 	dirs := r.ask(&in, wanted)
 	if in.launch, err = inspector.NewLaunch(setting, in.request); err != nil {
@@ -93,7 +100,7 @@ func (r rehearsal) start(ctx context.Context) (*Started, error) {
 			return nil, err
 		}
 		labelled := lendLabels(ctx, r.client, pod, r.template.Labels)
-		answer, err := in.await(ctx, pod)
+		answer, err := in.await(ctx, pod, r.release.Jar)
 		if refusesSize(err) && len(sizes) > 1 {
 			continue
 		}
@@ -141,10 +148,14 @@ func (r rehearsal) ask(in *inspection, wanted inspector.Release) (dirs []directo
 	return dirs
 }
 
-// await returns the inspector's answer, which it makes up for an entry point that has failed.
-func (in inspection) await(ctx context.Context, pod *corev1.Pod) (answer inspector.Answer, err error) {
+// await returns the inspector's answer, which it makes up for a start that has failed. It sends the jar, if there is one.
+func (in inspection) await(ctx context.Context, pod *corev1.Pod, jar *jarfile.Source) (answer inspector.Answer, err error) {
 	created := time.Now()
 	var began time.Time
+	fails := func(part inspector.Part, format string, args ...any) (bool, error) {
+		answer.Rehearse = &inspector.Rehearsal{Faults: []inspector.Fault{{Part: part, Message: fmt.Sprintf(format, args...)}}}
+		return true, nil
+	}
 	err = run(ctx, in.client, pod, func(ctx context.Context, pod *corev1.Pod) (bool, error) {
 		end := scriptEnd(pod)
 		if end == nil && kube.MainStatus(pod).State.Running == nil {
@@ -159,13 +170,17 @@ func (in inspection) await(ctx context.Context, pod *corev1.Pod) (answer inspect
 		switch entered := strings.Contains(log+lo.FromPtr(end).Message, inspector.StartMark); {
 		case err != nil:
 		case end != nil && !entered && end.Reason != "OOMKilled":
-			message := fmt.Sprintf("the image's entry point ended with code %d: %s", end.ExitCode, lastWords(end, log))
-			answer.Rehearse = &inspector.Rehearsal{Faults: []inspector.Fault{{Part: inspector.EntryPoint, Message: message}}}
-			return true, nil
+			return fails(inspector.EntryPoint, "the image's entry point ended with code %d: %s", end.ExitCode, lastWords(end, log))
+		case end != nil && end.ExitCode == inspector.BadConfiguration:
+			return fails(inspector.Setup, "the image's Flink cannot read the configuration for flinkVersion %s: %s", in.job.Text("flinkVersion"), lastWords(end, log))
 		case end != nil:
 			return true, silentEnd(end, log)
 		case !entered && time.Since(began) > entryPatience:
 			return true, fmt.Errorf("the image's entry point had started nothing after %v", entryPatience)
+		case entered && jar != nil:
+			taken, err := upload(ctx, in.client, pod, jar)
+			jar = lo.Ternary(taken, nil, jar)
+			return err != nil, err
 		}
 		return false, nil
 	})
@@ -213,8 +228,6 @@ func (r rehearsal) excuseFaults(s *Started, spared []string, labelled bool) {
 		var excuse string
 		fetches, reads := fault.Part == inspector.Fetch, fault.Part == inspector.Main && fault.IO
 		switch {
-		case fetches && r.release.SessionJob != nil:
-			excuse = "a session job's jar is fetched from elsewhere"
 		case fetches && r.jar != "" && !fault.IO:
 			fault.Message += fmt.Sprintf(" in image %q or on its volumes", mainOf(&r.template.Spec).Image)
 			excuse = r.excuse(outcome.JarUnavailable, spared, labelled)

@@ -91,10 +91,10 @@ func (c Command) Do(ctx context.Context, s Subject, work func(context.Context, *
 	c.ForNewJobs = c.Options.Driver
 	j := &Job{Command: c, Verb: s.Verb}
 	j.Result = Result{Operation: s.Verb, Ref: s.Ref, Outcome: outcome.Succeeded, DryRun: c.Options.DryRun != NoDryRun, Steps: []StepResult{}}
-	if c.Options.Check {
-		j.Result.Operation = record.Check
-	}
 	j.Work = driver.Work{Save: j.save, Warn: j.warn, CreateRBAC: c.Options.CreateRBAC, ExposeJarAPI: c.Options.ExposeJarAPI, Coming: s.Coming}
+	if c.Options.Check {
+		j.Result.Operation, j.OnlyChecks = record.Check, true
+	}
 	j.Transfer = func(name string, done, total int64) { c.Reporter.Transfer(j.Result.Ref, name, done, total) }
 
 	// The watches outlast a signal or a timeout, since the job must still be left in a known state.

@@ -8,6 +8,7 @@ import (
 	"github.com/samber/lo"
 
 	"kubectl-flink/pkg/internal/outcome"
+	"kubectl-flink/pkg/internal/record"
 	"kubectl-flink/pkg/internal/run"
 	"kubectl-flink/pkg/internal/workload"
 )
@@ -86,11 +87,14 @@ func (c *Console) fleetLines(results []run.Result) []string {
 		case result.Cause != nil:
 			failures = append(failures, paragraph(c.causeLines(name, result.Cause.Message), c.summaryLines("  ", result))...)
 		case result.Outcome != outcome.Unchanged || len(result.Unproven) > 0:
-			if len(operatorTable(result).rows) > 0 && len(changes) > 0 {
-				changes = append(changes, "")
+			if len(operatorTable(result).rows) > 0 {
+				changes = append(changes, lo.Ternary(len(changes) > 0, []string{"", name + ":"}, []string{name + ":"})...)
 			}
 			changes = append(changes, c.summaryLines("", result)...)
 		}
+	}
+	if results[0].Operation == record.Check {
+		t.drop("DOWNTIME")
 	}
 	total := fmt.Sprintf("%d jobs: %s.", len(results), tally(outcomes))
 	return slices.Concat(c.out.table(t), paragraph(changes), failures, paragraph(c.out.wrap("", total)))

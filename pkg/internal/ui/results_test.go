@@ -16,6 +16,7 @@ import (
 	"kubectl-flink/pkg/internal/outcome"
 	"kubectl-flink/pkg/internal/record"
 	"kubectl-flink/pkg/internal/run"
+	"kubectl-flink/pkg/internal/state"
 	"kubectl-flink/pkg/internal/status"
 	"kubectl-flink/pkg/internal/workload"
 )
@@ -123,6 +124,7 @@ func TestNothingUnsafeGetsOut(t *testing.T) {
 	const unsafe = "\x1b]0;title\a\x1b[31mseen password=hunter2hunter2"
 	cause := &outcome.Cause{Code: unsafe, Message: unsafe}
 	result := run.Result{Ref: ref(unsafe), Savepoint: unsafe, Summary: unsafe, Cause: cause, Next: []string{unsafe}, Unproven: []string{unsafe}}
+	result.Operation, result.Operators = record.Check, []state.Operator{{Name: unsafe, UID: unsafe}}
 	job := status.Status{
 		Ref: ref(unsafe), JobState: unsafe, Verdict: health.Verdict{Cause: cause},
 		Pods: []status.PodStatus{{State: unsafe}}, Vertices: []flinkrest.Vertex{{Name: unsafe}},
@@ -210,5 +212,24 @@ func TestMarkdownEscapesAllMarkup(t *testing.T) {
 		if got, want := markdown("a"+string(mark)+"-b"), `a\`+string(mark)+"-b"; got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
+	}
+}
+
+func TestEachCheckedJobHasItsTableUnderItsName(t *testing.T) {
+	checked := func(name string, operator state.Operator) run.Result {
+		return run.Result{Operation: record.Check, Ref: ref(name), Outcome: outcome.Succeeded, Summary: "It passes.", Operators: []state.Operator{operator}}
+	}
+	results := []run.Result{
+		checked("audit", state.Operator{Name: "a|b", Change: state.Added, Parallelism: 1}),
+		checked("ledger", state.Operator{Name: "count", UID: "c", Change: state.Rescaled, StateBytes: 2048, PreviousParallelism: 2, Parallelism: 4}),
+	}
+	b := newBench(80)
+	b.Results(results, true)
+	got := strings.Join(strings.Fields(b.output.String()), " ")
+	if want := "It passes. ledger: OPERATOR UID CHANGE STATE PARALLELISM count c rescaled 2.0 KiB 2 to 4 It passes."; !strings.Contains(got, want) || strings.Contains(got, "DOWNTIME") {
+		t.Errorf("got\n%s", b.output.String())
+	}
+	if summary := stepSummary(results); !strings.Contains(summary, "#### audit\n\n| OPERATOR |") || !strings.Contains(summary, `| a\|b |  | new |  | 1 |`) {
+		t.Errorf("got\n%s", summary)
 	}
 }

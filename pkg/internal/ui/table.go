@@ -23,6 +23,14 @@ type table struct {
 
 func (t *table) add(cells ...string) { t.rows = append(t.rows, cells) }
 
+func (t *table) drop(column string) {
+	at := slices.Index(t.header, column)
+	t.header = slices.Delete(t.header, at, at+1)
+	for i := range t.rows {
+		t.rows[i] = slices.Delete(t.rows[i], at, at+1)
+	}
+}
+
 // table fits a table to the window. One without rows is nothing.
 func (s *screen) table(t table) []string {
 	if len(t.rows) == 0 {

@@ -185,7 +185,7 @@ func checkSession(_ context.Context, w *driver.Work) error {
 // checkJar opens a jar on this machine. A remote one is fetched only once, by Prepare, which also comes before the stop.
 func checkJar(ctx context.Context, w *driver.Work) error {
 	source, err := jarfile.Of(w.Op.To)
-	if err != nil || source.IsRemote() {
+	if err != nil || source.IsRemote() && !w.OnlyChecks {
 		return err
 	}
 	content, _, err := source.Open(ctx)

@@ -11,11 +11,13 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import org.apache.flink.configuration.Configuration;
+import org.apache.flink.configuration.IllegalConfigurationException;
 
 /** Answers one request about a job's storage or its next release. Both are defined in protocol.go. */
 public final class Inspector {
     private static final String REQUEST_VARIABLE = "KUBECTL_FLINK_REQUEST";
     private static final String ANSWER_PREFIX = "KUBECTL_FLINK_ANSWER ";
+    private static final int BAD_CONFIGURATION = 78;
     private static final int THREADS = 16;
 
     private Inspector() {}
@@ -35,7 +37,7 @@ public final class Inspector {
             Map<?, ?> request = (Map<?, ?>) Json.read(System.getenv(REQUEST_VARIABLE));
             line = ANSWER_PREFIX + Json.write(answer(request, config, ofJob));
         } catch (Throwable failure) {
-            code = 1;
+            code = failure instanceof IllegalConfigurationException ? BAD_CONFIGURATION : 1;
             line = Errors.explain(failure);
         }
         byte[] bytes = ("\n" + line + "\n").getBytes(StandardCharsets.UTF_8);

@@ -45,6 +45,10 @@ final class Program {
         boolean submitted = Json.flag(wanted, "submitted");
 
         File jar = python || wanted.get("jar") == null ? null : fetch((String) wanted.get("jar"), config);
+        Map<?, ?> upload = (Map<?, ?>) wanted.get("upload");
+        if (upload != null) {
+            jar = Upload.receive(Integer.parseInt((String) upload.get("port")), (String) upload.get("digest"));
+        }
         List<String> classPath = new ArrayList<>(config.getOptional(PipelineOptions.CLASSPATHS).orElse(Collections.emptyList()));
         if (!python && !submitted) {
             for (String artifact : config.get(ARTIFACTS)) {
