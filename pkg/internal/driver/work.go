@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"kubectl-flink/pkg/internal/flinkrest"
@@ -13,6 +14,7 @@ import (
 	"kubectl-flink/pkg/internal/kube"
 	"kubectl-flink/pkg/internal/record"
 	"kubectl-flink/pkg/internal/state"
+	"kubectl-flink/pkg/internal/workload"
 )
 
 // Work is one operation on one job, as a driver sees it.
@@ -37,6 +39,8 @@ type Work struct {
 	CreateRBAC bool
 	// ExposeJarAPI allows a cluster that takes jars to be reached from outside.
 	ExposeJarAPI bool
+	// SparesMain is the command line's word that main() must not run beside the old job.
+	SparesMain bool
 	// OnlyChecks means that no step follows, so the check must also try what Prepare would.
 	OnlyChecks bool
 	// Coming holds the objects, as Kind/name, that the same command creates before the job starts.
@@ -52,6 +56,11 @@ func (w *Work) Evidence() state.Evidence { return state.Gather(w.Observation, w.
 // MayDestroy must be asked before each act that can cost state. Return its error as it is: the wait loop meets a *state.Need.
 func (w *Work) MayDestroy(act state.Act) error {
 	return state.MayDestroy(w.Evidence(), state.SourceOf(w.Op), act)
+}
+
+// MayRehearseMain is the user's word, on the command line or in a manifest.
+func (w *Work) MayRehearseMain(manifest *workload.Resource) bool {
+	return !w.SparesMain && !strings.EqualFold(manifest.GetAnnotations()[workload.RehearseMain], "false")
 }
 
 // NoteOld remembers the objects of the cluster that is to go.

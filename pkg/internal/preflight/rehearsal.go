@@ -73,7 +73,7 @@ func (r *rehearsal) start(ctx context.Context) *probe.Start {
 		return nil
 	}
 	start := &probe.Start{Write: true, Main: reach == program && to.HasJob()}
-	if start.Main && !mayRunMain(r.Job, to) {
+	if start.Main && !r.MayRehearseMain(to) {
 		start.Main = false
 		r.Doubt("that main() works and fits the state: " + lo.Ternary(r.Options.RehearseMain, "the annotation "+workload.RehearseMain, "--rehearse-main") + " is false")
 	}
@@ -120,7 +120,7 @@ func (r *rehearsal) tryPresent(ctx context.Context, start probe.Start, next *pro
 	if revision := lo.Ternary(r.Up(), r.Record.Current(), r.Record.LastProven()); revision != nil {
 		release.StandIns = record.CopyNames(r.Ref, lo.PickBy(revision.UsedInputs(), r.Record.Copies.Has))
 	}
-	start.Main = start.Main && mayRunMain(r.Job, r.present)
+	start.Main = start.Main && r.MayRehearseMain(r.present)
 	start.Write = slices.ContainsFunc(next.Faults, func(fault inspector.Fault) bool { return isDirectory(fault.Part) })
 	start.State = lo.Ternary(r.takesOtherState(), r.ownState(), "")
 	release.Start = &start

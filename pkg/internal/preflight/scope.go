@@ -102,8 +102,3 @@ func mayHaveOtherCode(manifest *workload.Resource) bool {
 	}
 	return slices.ContainsFunc(pod.Spec.Containers, pulledAnew) || slices.ContainsFunc(append(manifest.Args(), file, render.UserLibDir), mayChange)
 }
-
-// mayRunMain is the user's word, on the command line or in a manifest.
-func mayRunMain(j *run.Job, manifest *workload.Resource) bool {
-	return j.Options.RehearseMain && !strings.EqualFold(manifest.GetAnnotations()[workload.RehearseMain], "false")
-}

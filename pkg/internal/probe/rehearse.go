@@ -16,7 +16,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"kubectl-flink/pkg/internal/flinkconf"
 	"kubectl-flink/pkg/internal/jarfile"
 	"kubectl-flink/pkg/internal/kube"
 	"kubectl-flink/pkg/internal/outcome"
@@ -202,44 +201,6 @@ func (r rehearsal) causeOf(answer string, err error) *outcome.Cause {
 		return outcome.Because(outcome.JarUnavailable, "the user that runs Flink in image %q may not read %s", image, r.jar)
 	}
 	return nil
-}
-
-// excuse says how the job's real pod may differ from the rehearsal's in just what failed, or "".
-func (r rehearsal) excuse(code outcome.Code, spared []string, labelled bool) string {
-	spec := &r.template.Spec
-	initLacksVolume := slices.ContainsFunc(spec.InitContainers, func(c corev1.Container) bool { return mounts(c, spared...) })
-	major, minor := r.job.FlinkVersion()
-	switch {
-	case r.job.Text("image") == "" && mainOf(spec).Image == fmt.Sprintf("flink:%d.%d", major, minor):
-		return "the manifest names no image, and an operator may have another default"
-	case r.job.Config().HasTemplateFile():
-		return "a part of the pod template is in a file that only the operator can read"
-	case code == outcome.ImagePull && slices.ContainsFunc(spec.ImagePullSecrets, func(s corev1.LocalObjectReference) bool { return r.release.Coming["Secret/"+s.Name] }):
-		return "its pull secret is yet to be applied"
-	case code != outcome.InitContainerFailed && code != outcome.JarUnavailable:
-		return ""
-	case initLacksVolume, code == outcome.JarUnavailable && slices.Contains(spared, kube.MountAt(spec, r.jar).Name):
-		return "the rehearsal had to do without volume " + strings.Join(spared, ", ")
-	case code == outcome.InitContainerFailed && !labelled:
-		return "the rehearsal had to do without some of the pod's labels"
-	case code == outcome.JarUnavailable && r.jarMayComeLater():
-		return "a sidecar, hook or entry point may still put it there"
-	}
-	return ""
-}
-
-func (r rehearsal) jarMayComeLater() bool {
-	spec := &r.template.Spec
-	main, volume := mainOf(spec), kube.MountAt(spec, r.jar).Name
-	return main.Lifecycle != nil && main.Lifecycle.PostStart != nil || r.job.Config()[flinkconf.EntryPath] != "" ||
-		slices.ContainsFunc(slices.Concat(spec.InitContainers, spec.Containers), func(c corev1.Container) bool {
-			return mounts(c, volume) && isSidecar(spec, c)
-		})
-}
-
-func isSidecar(spec *corev1.PodSpec, container corev1.Container) bool {
-	same := func(other corev1.Container) bool { return other.Name == container.Name }
-	return container.Name != workload.MainContainer && (container.RestartPolicy != nil || slices.ContainsFunc(spec.Containers, same))
 }
 
 // restoreSizes gives the containers the processor and memory of the job's own, which a LimitRange must accept anyway.

@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -17,8 +15,6 @@ import (
 	"kubectl-flink/pkg/internal/inspector"
 	"kubectl-flink/pkg/internal/jarfile"
 	"kubectl-flink/pkg/internal/kube"
-	"kubectl-flink/pkg/internal/outcome"
-	"kubectl-flink/pkg/internal/redact"
 	"kubectl-flink/pkg/internal/render"
 )
 
@@ -63,13 +59,6 @@ func (s *Started) addTaskManager(other *Started) {
 		s.Faults, s.Lacks = append(s.Faults, fault), lo.Union(s.Lacks, other.Lacks)
 	}
 }
-
-// offline has the words of Java, Kafka, AWS's client and Python for a host that does not answer.
-var offline = regexp.MustCompile(`(?i)Timeout(Exception|Error)|timed out|Connect(ion\w*)?(Exception|Error)|Connection (refused|reset)|` +
-	`UnknownHost|unreachable|no route|gave no answer|URLError|Unable to execute HTTP`)
-
-// IsOffline reports whether a fault is that something on the network did not answer.
-func IsOffline(fault inspector.Fault) bool { return offline.MatchString(fault.Message) }
 
 // start returns errors as play does.
 func (r rehearsal) start(ctx context.Context) (*Started, error) {
@@ -197,47 +186,5 @@ func (s *Started) addWrites(dirs []directory, attempts []inspector.Attempt, seen
 		if attempt.Error != "" && !unused && seen.blindAt(dir.path) == "" {
 			s.Faults = append(s.Faults, inspector.Fault{Part: dir.part, Message: fmt.Sprintf("the %s directory %s cannot be written: %s", dir.part, dir.path, attempt.Error)})
 		}
-	}
-}
-
-func (r rehearsal) lacks(spared []string, labelled bool) (lacks []string) {
-	spec := &r.template.Spec
-	for _, sidecar := range spec.Containers[:len(spec.Containers)-1] {
-		lacks = append(lacks, "sidecar "+sidecar.Name)
-	}
-	for _, volume := range spared {
-		if slices.ContainsFunc(everyContainer(spec), func(c *corev1.Container) bool { return mounts(*c, volume) }) {
-			lacks = append(lacks, "volume "+volume)
-		}
-	}
-	if lo.FromPtr(mainOf(spec).Lifecycle).PostStart != nil {
-		lacks = append(lacks, "the postStart hook")
-	}
-	if !labelled {
-		lacks = append(lacks, "some of the pod's labels")
-	}
-	if r.job.Config().HasTemplateFile() {
-		lacks = append(lacks, "the operator's pod template file")
-	}
-	return lacks
-}
-
-func (r rehearsal) excuseFaults(s *Started, spared []string, labelled bool) {
-	s.Excuses = map[inspector.Part]string{}
-	for i, fault := range s.Faults {
-		var excuse string
-		fetches, reads := fault.Part == inspector.Fetch, fault.Part == inspector.Main && fault.IO
-		switch {
-		case fetches && r.jar != "" && !fault.IO:
-			fault.Message += fmt.Sprintf(" in image %q or on its volumes", mainOf(&r.template.Spec).Image)
-			excuse = r.excuse(outcome.JarUnavailable, spared, labelled)
-		case (fetches || reads) && len(s.Lacks) > 0:
-			excuse = "it had to do without " + strings.Join(s.Lacks, ", ")
-		case (fetches || fault.Part == inspector.Main) && IsOffline(fault):
-			excuse = "the job's own pod may have a sidecar or a network policy that lets it through"
-		case r.release.HasOtherDefaults && (fetches || reads || slices.Contains([]inspector.Part{inspector.Memory, Checkpoints, Savepoints, HAData}, fault.Part)):
-			excuse = "the operator's defaults, which could not be read, may mend that"
-		}
-		s.Faults[i].Message, s.Excuses[fault.Part] = redact.Text(fault.Message), excuse
 	}
 }

@@ -92,6 +92,7 @@ func (c Command) Do(ctx context.Context, s Subject, work func(context.Context, *
 	j := &Job{Command: c, Verb: s.Verb}
 	j.Result = Result{Operation: s.Verb, Ref: s.Ref, Outcome: outcome.Succeeded, DryRun: c.Options.DryRun != NoDryRun, Steps: []StepResult{}}
 	j.Work = driver.Work{Save: j.save, Warn: j.warn, CreateRBAC: c.Options.CreateRBAC, ExposeJarAPI: c.Options.ExposeJarAPI, Coming: s.Coming}
+	j.SparesMain = !c.Options.RehearseMain
 	if c.Options.Check {
 		j.Result.Operation, j.OnlyChecks = record.Check, true
 	}

@@ -192,7 +192,7 @@ func (p *player) commandOf(s step) (command, request) {
 		o.Timeout = must(time.ParseDuration(cmp.Or(s.value("--timeout="), "100s")))
 		o.From, o.Rewind, o.Purge, o.RollbackOnFailure = from, w.rewind, w.purge, w.rollsBack
 		o.AllowStateLoss, o.NoSavepoint, o.FromCheckpoint = s.has("--allow-state-loss"), s.has("--no-savepoint"), s.has("--from-checkpoint")
-		o.Rehearse, o.RehearseMain = p.setup.has("rehearsed"), true
+		o.Rehearse, o.RehearseMain = p.setup.has("rehearsed"), !s.has("--rehearse-main=false")
 		o.Strategy = plan.Strategy(s.value("--strategy="))
 		o.StableFor = must(time.ParseDuration(cmp.Or(s.value("--stable-for="), o.StableFor.String())))
 	}

@@ -82,7 +82,7 @@ func (w *world) run(c command, t trap) *process {
 		w.Log("%s $ %s", p.name, c.name)
 	})
 
-	options := run.Options{Timeout: 3 * time.Minute, StableFor: 2 * testkit.Tick, Concurrency: 1, CommandLine: c.name}
+	options := run.Options{Timeout: 3 * time.Minute, StableFor: 2 * testkit.Tick, Concurrency: 1, RehearseMain: true, CommandLine: c.name}
 	if c.flags != nil {
 		c.flags(&options)
 	}

@@ -38,3 +38,9 @@ func TestRehearsalThatIsCutOffLeavesTheJobAlone(t *testing.T) {
 func TestScaleInPlaceStopsAtTheMaximumParallelism(t *testing.T) {
 	underBothDrivers(t, both(refuses, blames(outcome.StateMismatch), untouched, runsAt(2)), "adaptive; scale --parallelism=129")
 }
+
+// Only a main() that has not been tried beforehand gets to fail a warm upgrade after its stop.
+func TestMainIsNotRunBesideTheOldJobAgainstTheUsersWord(t *testing.T) {
+	tell(t, both(refuses, untouched), "rehearsed; upgrade main-throws --strategy=warm")
+	tell(t, both(failsWith(outcome.MainFailed), buildsGraphs(0)), "rehearsed; upgrade main-throws --strategy=warm --rehearse-main=false")
+}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kubectl-flink/pkg/internal/driver"
@@ -56,7 +57,8 @@ func (d *Driver) WarmUp(ctx context.Context, w, idle *driver.Work) (driver.Progr
 	if lacking := render.WarmSlots(standby.Manifest) - overview.Slots; lacking > 0 {
 		return driver.Awaiting("%s to register", health.Count(lacking, "slot")), nil
 	}
-	ready := driver.Done("%s has %s, and main() works", standby.Cluster, health.Count(overview.Slots, "slot"))
+	runsMain := w.MayRehearseMain(w.Op.To)
+	ready := driver.Done("%s has %s%s", standby.Cluster, health.Count(overview.Slots, "slot"), lo.Ternary(runsMain, ", and main() works", ""))
 	if w.Op.Returns {
 		return ready, nil
 	}
@@ -67,8 +69,10 @@ func (d *Driver) WarmUp(ctx context.Context, w, idle *driver.Work) (driver.Progr
 		}
 		return ready, nil
 	}
-	if err := rehearseMain(ctx, idle, standby, overview.Slots); err != nil {
-		return driver.Progress{}, driver.RESTError(err)
+	if runsMain {
+		if err := rehearseMain(ctx, idle, standby, overview.Slots); err != nil {
+			return driver.Progress{}, driver.RESTError(err)
+		}
 	}
 	if err := prime(ctx, idle.REST, standby); err != nil && !flinkrest.Transient(err) && ctx.Err() == nil {
 		w.Warn("the job will take longer to start, since an empty job could not be run first: %v", err)
