@@ -115,12 +115,13 @@ func (m *memoryModel) size(option string, fallback int64) int64 {
 	return size
 }
 
-func (m *memoryModel) fraction(option string, fallback float64) float64 {
+// fraction has only the precision of Flink's, whose 0.4 is a little more: enough to tip a size that just fits.
+func (m *memoryModel) fraction(option string, fallback float32) float64 {
 	text, set := m.text(option + ".fraction")
 	if !set {
-		return fallback
+		return float64(fallback)
 	}
-	fraction, err := strconv.ParseFloat(text, 64)
+	fraction, err := strconv.ParseFloat(text, 32)
 	m.unreadable = m.unreadable || err != nil || !(fraction >= 0 && fraction < 1)
 	return fraction
 }
@@ -130,8 +131,11 @@ func share(of int64, fraction float64, least, most int64) int64 {
 }
 
 func (m *memoryModel) judge(process, leastHeap int64) verdict {
-	room := process - m.size("jvm-metaspace.size", 256*mebibyte)
 	least, most := m.size("jvm-overhead.min", 192*mebibyte), m.size("jvm-overhead.max", 1024*mebibyte)
+	if least > most {
+		return tooLarge
+	}
+	room := process - m.size("jvm-metaspace.size", 256*mebibyte)
 	flink := m.fixedFlinkSize()
 	if flink == 0 {
 		return m.judgeParts(room-share(process, m.fraction("jvm-overhead", 0.1), least, most), leastHeap)
@@ -161,6 +165,9 @@ func (m *memoryModel) judgeParts(flink, leastHeap int64) verdict {
 	switch {
 	case m.process == TaskManager:
 		least, most := m.networkRange()
+		if least > most {
+			return tooLarge
+		}
 		if !m.has("task.heap.size") {
 			least, most = share(flink, m.fraction("network", 0.1), least, most), math.MaxInt64
 		}
