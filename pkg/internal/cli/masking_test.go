@@ -1,11 +1,15 @@
 package cli
 
 import (
+	"archive/tar"
 	"bytes"
+	"compress/gzip"
 	"encoding/base64"
 	"encoding/json"
+	"io"
 	"math/rand/v2"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 
@@ -14,8 +18,11 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"kubectl-flink/pkg/internal/action"
+	"kubectl-flink/pkg/internal/flinkconf"
+	"kubectl-flink/pkg/internal/inspect"
 	"kubectl-flink/pkg/internal/manifest"
 	"kubectl-flink/pkg/internal/record"
+	"kubectl-flink/pkg/internal/render"
 	"kubectl-flink/pkg/internal/ui"
 )
 
@@ -76,11 +83,30 @@ func outputs(t *testing.T, credential, text string) map[string]string {
 		console.History(&record.Record{Revisions: []record.Revision{{Manifest: job}}}, job)
 		all["history and diff, as "+string(format)] = out.String()
 	}
+	all["a report"] = reportOf(bundle)
 	if !strings.Contains(credential, "***") {
 		args := string(lo.Must(json.Marshal([]string{"--token", credential})))
 		all["a hint"] = commandLine(execute(t.Context(), "", "upgrade", "a", "--set", "flinkConfiguration.db.password="+credential, "--set", "job.args="+args).cmd)
 	}
 	return all
+}
+
+// reportOf holds the objects as a cluster has them, in which the credentials are already joined and quoted.
+func reportOf(bundle *manifest.Bundle) string {
+	job, archive := bundle.Resources[0], &inspect.Archive{}
+	archive.Add("job", job.Object, nil)
+	archive.Add("record", record.Record{Revisions: []record.Revision{{Manifest: job}}}, nil)
+	for _, object := range lo.Must(render.Cluster(job, render.Launch{Generation: 1})).All() {
+		archive.Add("cluster", object, nil)
+	}
+	var packed bytes.Buffer
+	lo.Must0(archive.Write(&packed))
+	var text strings.Builder
+	for files := tar.NewReader(lo.Must(gzip.NewReader(&packed))); lo.T2(files.Next()).B == nil; {
+		lo.Must(io.Copy(&text, files))
+	}
+	// A value that the legacy format cannot hold changes the file's name, and with it its place among the others.
+	return strings.Join(slices.Sorted(strings.Lines(strings.ReplaceAll(text.String(), flinkconf.LegacyFile, flinkconf.StandardFile))), "")
 }
 
 func requireParsable(t *testing.T, list string) {

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/yaml"
@@ -40,6 +41,10 @@ type file struct {
 // Add stores a value that is an object in JSON, as YAML. With an error, it notes the gap instead.
 func (a *Archive) Add(name string, value any, err error) {
 	var object map[string]any
+	if configMap, ok := value.(*corev1.ConfigMap); ok && err == nil {
+		configMap = configMap.DeepCopy()
+		configMap.Data, value = redact.FlinkFiles(configMap.Data), configMap
+	}
 	if err == nil {
 		object, err = toObject(value)
 	}

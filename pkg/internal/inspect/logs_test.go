@@ -11,10 +11,12 @@ import (
 	"testing/iotest"
 	"time"
 
+	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kubectl-flink/pkg/internal/kube"
+	"kubectl-flink/pkg/internal/redact"
 	"kubectl-flink/pkg/internal/workload"
 )
 
@@ -70,6 +72,24 @@ func TestLinesAreMasked(t *testing.T) {
 	}
 	if all := strings.Join(got, "\n"); strings.Contains(all, "hunter2") || strings.Contains(all, "MIIE") || got[len(got)-1] != "after" {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestNoLineDependsOnACredentialOfTheJob(t *testing.T) {
+	random := rand.New(rand.NewPCG(15, 0))
+	alphabets := []string{"abcdefghijklmnopqrstuvwxyz", "0123456789", "abcXYZ019+/=", `!"#$%&'()+,-./:;<=>?@[\]^_{|}~`, "äß日本語🔑é"}
+	shapes := []string{"login failed for § at db", "Loading configuration property: db.password, §", "   -Ddb.password=§", "    §", "bad URL jdbc:mysql://me:§@db/a"}
+	for round := range 500 {
+		alphabet := []rune(alphabets[round%len(alphabets)])
+		credential := string(lo.Times(6+random.IntN([]int{3, 40, 400}[round%3]), func(int) rune { return alphabet[random.IntN(len(alphabet))] }))
+		redact.Remember(map[string]any{"flinkConfiguration": map[string]any{"db.password": credential}})
+		for _, shape := range shapes {
+			var got []string
+			err := collecting(&got).consume(strings.NewReader(stamped(time.Unix(1e9, 0), strings.ReplaceAll(shape, "§", credential))))
+			if want := strings.ReplaceAll(shape, "§", redact.Mask); err != nil || !slices.Equal(got, []string{want}) {
+				t.Fatalf("with %q: got %q and %v, want %q", credential, got, err, want)
+			}
+		}
 	}
 }
 

@@ -150,6 +150,8 @@ func (s *scanner) oneValue(key string, start int, toLineEnd bool) int {
 		return s.block(key, start)
 	case toLineEnd:
 		return s.hide(key, start, s.until(start, "\r\n"))
+	case strings.HasPrefix(rest, Mask+";"): // One of a job's joined arguments, which were masked one by one.
+		return start + len(Mask)
 	case strings.HasPrefix(rest, "${"), strings.HasPrefix(rest, "$("):
 		return s.hide(key, start, min(s.until(start, "})\n")+1, len(s.text)))
 	case strings.HasSuffix(squash(key), "jaasconfig"):

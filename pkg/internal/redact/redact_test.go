@@ -68,6 +68,7 @@ var shapes = []string{
 	"Diff: FlinkDeploymentSpec[podTemplate.spec.containers.0.env.2.value : § -> §]",
 	"s3.secret-key: §\r",
 	"$internal.application.program-args: --password;§;--topic;a",
+	"$internal.application.program-args: --db.secret=§;--topic;a",
 	"Loading configuration property: $internal.application.program-args, --token;§",
 }
 

@@ -36,22 +36,27 @@ func (w walker) object(place string, object map[string]any) map[string]any {
 		case key == "value" && name != "":
 			copied[key] = w.field(place+"."+name, name, value)
 		default:
-			copied[key] = w.field(place+"."+key, key, value)
+			copied[key] = w.field(place+"."+key, wholeKey(place, key), value)
 		}
 	}
 	return copied
 }
 
-func (w walker) field(place, key string, value any) any {
-	// Flink joins nested keys, so that s3: {secret: {key: …}} is s3.secret.key.
-	if _, setting, ok := strings.Cut(place, ".flinkConfiguration."); ok {
-		key = setting
+// wholeKey joins nested settings as Flink does, so that s3: {secret: {key: …}} is s3.secret.key.
+func wholeKey(place, key string) string {
+	if _, setting, ok := strings.Cut(place+"."+key, ".flinkConfiguration."); ok {
+		return setting
 	}
+	return key
+}
+
+func (w walker) field(place, key string, value any) any {
 	switch value := value.(type) {
 	case map[string]any:
 		return w.object(place, value)
 	case []any:
-		return w.list(place, key, value)
+		// Arguments that come as a list are not joined.
+		return w.list(place, lo.Ternary(key == flinkconf.ProgramArgs[0], "", key), value)
 	case nil, bool:
 		return value
 	case string:
@@ -62,7 +67,7 @@ func (w walker) field(place, key string, value any) any {
 		case Sensitive(key):
 		case key == flinkconf.ProgramArgs[0]:
 			return w.joinedArgs(place, value)
-		case strings.HasSuffix(key, ".yaml"), strings.HasSuffix(key, ".yml"):
+		case isYAML(key):
 			// In YAML, a bare star begins an alias.
 			return bareMask().ReplaceAllString(w.text(place, value), "$1'$2'")
 		default:
@@ -73,6 +78,10 @@ func (w walker) field(place, key string, value any) any {
 		return w.mask(place, text)
 	}
 	return value
+}
+
+func isYAML(file string) bool {
+	return strings.HasSuffix(file, ".yaml") || strings.HasSuffix(file, ".yml")
 }
 
 var bareMask = lazy(`(?m)^( *- | *(?:- )?[^\s'"][^\n:'"]*: +)(\*\*\*(?: \((?:before|after)\))?)$`)
