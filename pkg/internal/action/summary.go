@@ -139,7 +139,9 @@ func summarizeFailure(j *run.Job, failure *outcome.Error) {
 		}
 	case up && op.Revision == 0 && op.Does(record.Changes):
 		j.Say("%s is still running as it was.", name)
-	case up || failure.Code == outcome.JobRestarted:
+	case failure.Code == outcome.JobRestarted:
+		j.Say("%s is deployed, but has not stayed up.%s", name, where)
+	case up:
 		j.Say("%s is up, but not proven.%s", name, where)
 	case j.Did.Withdrawn:
 		j.Say("%s is not running. Its old spec is back.", name)
