@@ -46,6 +46,27 @@ func TestLongInitSQL(t *testing.T) {
 	s.flink("check", "-f", changed).fails(5, outcome.StateMismatch)
 }
 
+// init refuses these statements, so they reach the runner only through an edit of its manifest.
+func TestLongSQLRunnerRefuses(t *testing.T) {
+	longOnly(t)
+	needServices(t)
+	s := inParallel(t, operator)
+	s.addStoreSecret()
+	sound, err := os.ReadFile(s.initialised("prod", "--sql", scriptOfAClient))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for statement, want := range map[string]string{
+		"SELECT 1;": "a query outside of an INSERT",
+		"SET 'execution.savepoint.path' = 's3://state/old';":      "sets execution.savepoint.path",
+		"SET 'execution.state-recovery.path' = 's3://state/old';": "sets execution.state-recovery.path",
+		"SET 'pipeline.name' = '${env:UNSET}';":                   "the variable UNSET",
+	} {
+		edited := strings.Replace(string(sound), "SET 'pipeline.name' = 'a;b';", statement, 1)
+		s.start("check", "-f", s.writeFile(edited)).exits(5).saying(want)
+	}
+}
+
 func TestLongInitPython(t *testing.T) {
 	longOnly(t)
 	needServices(t)
