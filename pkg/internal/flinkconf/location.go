@@ -13,9 +13,7 @@ type Location struct{ Scheme, Authority, Path string }
 // One that names no scheme lies on the file system of DefaultScheme.
 func Locate(text, defaultScheme string) Location {
 	var at Location
-	if scheme, rest, found := strings.Cut(text, ":"); found && !strings.Contains(scheme, "/") {
-		at.Scheme, text = scheme, rest
-	}
+	at.Scheme, text = CutScheme(text)
 	if rest, found := strings.CutPrefix(text, "//"); found {
 		at.Authority, text, _ = strings.Cut(rest, "/")
 		text = "/" + text
@@ -28,6 +26,14 @@ func Locate(text, defaultScheme string) Location {
 		at.Scheme, at.Authority = fallback.Scheme, cmp.Or(at.Authority, fallback.Authority)
 	}
 	return at
+}
+
+// CutScheme splits off the scheme that a path names, which is "" if it names none.
+func CutScheme(text string) (scheme, rest string) {
+	if scheme, rest, found := strings.Cut(text, ":"); found && !strings.Contains(scheme, "/") {
+		return scheme, rest
+	}
+	return "", text
 }
 
 // Local reports whether the location is on the pod's own file system.

@@ -62,7 +62,7 @@ func (f *findings) checkKeyNames(r *workload.Resource, config flinkconf.Config) 
 func (f *findings) checkSchemes(config flinkconf.Config) {
 	for _, key := range []flinkconf.Key{flinkconf.CheckpointDir, flinkconf.SavepointDir} {
 		dir := strings.TrimSpace(config.Get(key))
-		if scheme, _, found := strings.Cut(dir, ":"); dir != "" && (!found || strings.Contains(scheme, "/")) {
+		if scheme, _ := flinkconf.CutScheme(dir); dir != "" && scheme == "" {
 			f.doubt(settingOf(config, key), "needs a scheme, as in s3://BUCKET/DIR or file:///DIR")
 		}
 	}
