@@ -91,7 +91,7 @@ func (a *app) completeFromHistory(list func(*record.Record) []string) cobra.Comp
 		if len(args) == 0 {
 			return nil, nil
 		}
-		history, err := a.history(ctx, args[0])
+		_, history, err := a.history(ctx, args[0])
 		if err != nil {
 			return nil, err
 		}

@@ -9,6 +9,7 @@ import (
 	"kubectl-flink/pkg/internal/outcome"
 	"kubectl-flink/pkg/internal/record"
 	"kubectl-flink/pkg/internal/run"
+	"kubectl-flink/pkg/internal/status"
 )
 
 func newHistory(a *app) *cobra.Command {
@@ -30,11 +31,7 @@ A short-lived pod looks for the savepoints, and those that are gone are marked.`
 		ValidArgsFunction: a.completeJob,
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		reader, ref, err := a.readerOf(args[0])
-		if err != nil {
-			return err
-		}
-		history, err := reader.History(cmd.Context(), ref)
+		reader, history, err := a.history(cmd.Context(), args[0])
 		if err != nil {
 			return err
 		}
@@ -58,12 +55,13 @@ A short-lived pod looks for the savepoints, and those that are gone are marked.`
 	return cmd
 }
 
-func (a *app) history(ctx context.Context, arg string) (*record.Record, error) {
+func (a *app) history(ctx context.Context, arg string) (status.Reader, *record.Record, error) {
 	reader, ref, err := a.readerOf(arg)
 	if err != nil {
-		return nil, err
+		return reader, nil, err
 	}
-	return reader.History(ctx, ref)
+	history, err := reader.History(ctx, ref)
+	return reader, history, err
 }
 
 // markGone only notes a storage that cannot be read, as for a user who may start no pod.

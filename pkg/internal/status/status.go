@@ -78,17 +78,17 @@ func (r Reader) Select(ctx context.Context, namespace, labelSelector string) ([]
 
 // Observe takes one look at a job.
 func (r Reader) Observe(ctx context.Context, ref workload.Ref) (seen *health.Observation, err error) {
-	err = r.glance(ctx, ref, func(job observe.Sighting) { seen = job.Observation })
+	err = r.glance(ctx, ref, observe.WithFlink, func(job observe.Sighting) { seen = job.Observation })
 	return seen, kube.ExplainIn(ctx, err)
 }
 
 // Status gives one job in depth.
 func (r Reader) Status(ctx context.Context, ref workload.Ref) (status Status, err error) {
-	err = r.glance(ctx, ref, func(job observe.Sighting) { status = r.describeInDepth(ctx, job) })
+	err = r.glance(ctx, ref, observe.WithFlink, func(job observe.Sighting) { status = r.describeInDepth(ctx, job) })
 	return status, kube.ExplainIn(ctx, err)
 }
 
-func (r Reader) glance(ctx context.Context, ref workload.Ref, use func(observe.Sighting)) error {
+func (r Reader) glance(ctx context.Context, ref workload.Ref, depth observe.Depth, use func(observe.Sighting)) error {
 	where, err := r.find(ctx, ref, false)
 	if err != nil {
 		return err
@@ -98,7 +98,7 @@ func (r Reader) glance(ctx context.Context, ref workload.Ref, use func(observe.S
 		return err
 	}
 	defer observer.Close()
-	seen, err := observer.Look(ctx, observe.WithFlink)
+	seen, err := observer.Look(ctx, depth)
 	if err != nil {
 		return err
 	}
@@ -118,11 +118,14 @@ func (r Reader) find(ctx context.Context, ref workload.Ref, orDeleted bool) (obs
 }
 
 // Unrecorded is the live spec of a job whose last release someone else has made, and that is not on record yet. Otherwise it is nil.
-func (r Reader) Unrecorded(ctx context.Context, ref workload.Ref) *workload.Resource {
-	if seen, err := r.Observe(ctx, ref); err == nil && revision.Unrecorded(seen) {
-		return plan.Portable(seen.Resource)
-	}
-	return nil
+func (r Reader) Unrecorded(ctx context.Context, ref workload.Ref) (live *workload.Resource) {
+	// A history outlives its job, so a job that cannot be seen is no error.
+	_ = r.glance(ctx, ref, observe.ObjectsOnly, func(job observe.Sighting) {
+		if revision.Unrecorded(job.Observation) {
+			live = plan.Portable(job.Resource)
+		}
+	})
+	return live
 }
 
 // History reads a job's record, which outlives the job.

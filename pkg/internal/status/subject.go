@@ -31,7 +31,7 @@ type Subject struct {
 
 // ask takes one look at a job, and answers a question about it.
 func ask[T any](ctx context.Context, r Reader, ref workload.Ref, question func(observe.Sighting) (T, error)) (answer T, err error) {
-	missing := r.glance(ctx, ref, func(job observe.Sighting) {
+	missing := r.glance(ctx, ref, observe.WithFlink, func(job observe.Sighting) {
 		r.Review(ctx, job.Observation)
 		answer, err = question(job)
 	})
