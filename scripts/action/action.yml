@@ -7,7 +7,7 @@ inputs:
   manifests:
     description: Files or folders for -f, one on each line.
   arguments:
-    description: Further arguments, one on each line. They reach the plugin as written, with no shell in between.
+    description: Further arguments, one on each line. Each line is trimmed, and reaches the plugin with no shell in between.
 outputs:
   outcome:
     description: The outcome that decided the exit code.

@@ -12,7 +12,7 @@ add() {
 }
 
 # GitHub does not enforce a required input, and without a command the plugin would print its help and succeed.
-read -ra words <<<"${COMMAND:-}"
+IFS=$' \t\r\n' read -rd '' -a words <<<"${COMMAND:-}" || true
 if [ ${#words[@]} = 0 ]; then
 	echo "::error::the input command is empty" >&2
 	exit 2

@@ -135,7 +135,8 @@ func TestTheActionPassesItsInputsAsText(t *testing.T) {
 	if err := os.Chmod(plugin, 0o700); err != nil {
 		t.Fatal(err)
 	}
-	for command, want := range map[string]string{"state list": "[state][list][--filename=a b.yaml][--filename=*][--gate=lag < $(id)]", " ": ""} {
+	const rest = "[--filename=a b.yaml][--filename=*][--gate=lag < $(id)]"
+	for command, want := range map[string]string{"state list": "[state][list]" + rest, "deploy\r\n--dry-run\n": "[deploy][--dry-run]" + rest, " ": ""} {
 		action := exec.CommandContext(t.Context(), "../../../scripts/action/run.sh", plugin)
 		action.Env = []string{"COMMAND=" + command, "MANIFESTS=a b.yaml\r\n\n *\n", "ARGUMENTS=--gate=lag < $(id)"}
 		if out, _ := action.Output(); string(out) != want || action.ProcessState.ExitCode() != lo.Ternary(want == "", 2, 3) {
