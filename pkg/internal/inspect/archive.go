@@ -14,10 +14,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
-	"sigs.k8s.io/yaml"
 
 	"kubectl-flink/pkg/internal/kube"
 	"kubectl-flink/pkg/internal/redact"
+	"kubectl-flink/pkg/internal/yamltext"
 )
 
 const gapsFile = "missing.txt"
@@ -96,16 +96,16 @@ func (a *Archive) Write(to io.Writer) error {
 		if err := packed.WriteHeader(header); err != nil {
 			return err
 		}
-		if _, err := packed.Write(content); err != nil {
+		if _, err := io.WriteString(packed, content); err != nil {
 			return err
 		}
 	}
 	return errors.Join(packed.Close(), zipped.Close())
 }
 
-func (f file) masked() ([]byte, error) {
+func (f file) masked() (string, error) {
 	if f.object == nil {
-		return []byte(redact.Text(f.text)), nil
+		return redact.Text(f.text), nil
 	}
-	return yaml.Marshal(redact.Object(f.object))
+	return yamltext.Marshal(redact.Object(f.object))
 }

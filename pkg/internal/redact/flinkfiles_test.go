@@ -13,6 +13,11 @@ func TestFlinkFiles(t *testing.T) {
 		{"config.yaml", "s3:\n  sse:\n    key: a\n", "s3:\n  sse:\n    key: '***'\n"},
 		{"config.yaml", "$internal.application.program-args: [\"SET 'password' = 'a;b'\"]", "$internal.application.program-args:\n- SET 'password' = '***'\n"},
 		{"taskmanager-pod-template.yaml", "annotations: {example.com/token: a}", "annotations:\n  example.com/token: '***'\n"},
+		{"flink-conf.yaml", "url: jdbc:mysql://me:Winter2024#@db/x\ntoken: a\n", "token: '***'\nurl: jdbc:mysql://me:***@db/x\n"},
+		{"flink-conf.yaml", "name: a\u0080b\ntoken: a\n", "name: \"a\\x80b\"\ntoken: '***'\n"},
+		{"config.yaml", "mode: off\ntoken: a\ntoken: b\nversion: 1.20\n", "mode: \"off\"\ntoken: '***'\nversion: \"1.20\"\n"},
+		{"config.yaml", "db:\n  password:\n    name: prod\n    value: a\n", "db:\n  password:\n    name: prod\n    value: '***'\n"},
+		{"config.yaml", "", ""},
 		{"log4j.properties", "a: [b]", "a: [b]"},
 	} {
 		forget(t)

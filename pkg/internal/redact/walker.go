@@ -34,7 +34,7 @@ func (w walker) object(place string, object map[string]any) map[string]any {
 		case isMap && object["kind"] == "Secret" && (key == "data" || key == "stringData"):
 			copied[key] = w.secretData(place, data, key == "data")
 		case key == "value" && name != "":
-			copied[key] = w.field(place+"."+name, name, value)
+			copied[key] = w.field(place+"."+name, wholeKey(place, name), value)
 		default:
 			copied[key] = w.field(place+"."+key, wholeKey(place, key), value)
 		}

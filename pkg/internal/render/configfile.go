@@ -8,10 +8,10 @@ import (
 	"strings"
 
 	"kubectl-flink/pkg/internal/flinkconf"
+	"kubectl-flink/pkg/internal/yamltext"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/yaml"
 )
 
 const (
@@ -109,13 +109,13 @@ func (c *cluster) templateConfigMap() *corev1.ConfigMap {
 	template.Annotations = c.owned(template.Annotations)
 	mainContainer(&template).Image = c.image(taskManager)
 	shortenGrace(&template)
-	text, err := yaml.Marshal(map[string]any{"apiVersion": "v1", "kind": "Pod", "metadata": template.ObjectMeta, "spec": template.Spec})
+	text, err := yamltext.Marshal(map[string]any{"apiVersion": "v1", "kind": "Pod", "metadata": template.ObjectMeta, "spec": template.Spec})
 	if err != nil {
 		c.problem("the pod template of the taskManager cannot be written: %v", err)
 	}
 	// Flink would only find these problems once it runs.
 	c.pod(taskManager)
-	return c.newConfigMap(c.templateConfigMapName(), map[string]string{templateFile: string(text)})
+	return c.newConfigMap(c.templateConfigMapName(), map[string]string{templateFile: text})
 }
 
 func (c *cluster) newConfigMap(name string, data map[string]string) *corev1.ConfigMap {

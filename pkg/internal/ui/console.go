@@ -10,8 +10,9 @@ import (
 	"strings"
 	"time"
 
+	"kubectl-flink/pkg/internal/yamltext"
+
 	"github.com/samber/lo"
-	"sigs.k8s.io/yaml"
 )
 
 // Format is the form of results.
@@ -103,8 +104,7 @@ func (c *Console) document(value any) {
 
 func encode(format Format, value any) (string, error) {
 	if format != JSON {
-		data, err := yaml.Marshal(value)
-		return string(data), err
+		return yamltext.Marshal(value)
 	}
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
