@@ -59,8 +59,12 @@ func TestTutorial(t *testing.T) {
 	}
 	for _, command := range tutorialCommand.FindAllStringSubmatch(script, -1) {
 		want, _ := strconv.Atoi(command[1])
-		if output, code := s.shell(command[0]); code != want || strings.Contains(command[0], "ledger.yaml") && strings.Contains(output, "warning:") {
+		output, code := s.shell(command[0])
+		if code != want || strings.Contains(command[0], "ledger.yaml") && strings.Contains(output, "warning:") {
 			t.Fatalf("it exits %d, want %d, and no warning about the manifest", code, want)
+		}
+		if strings.Contains(command[0], "flink rollback") && !strings.Contains(output, "read again") {
+			t.Error("the rollback does not warn that records are read again")
 		}
 		for words, witness := range witnesses {
 			if strings.Contains(command[0], words) {

@@ -23,11 +23,11 @@ func (p *planner) explainWayBack() {
 	if p.Verb == record.Rollback && op.To.IsSuspended() {
 		p.explainResume()
 	}
-	read := p.Flink.Flow != nil && p.Flink.Flow.RecordsIn > 0
-	if p.Verb != record.Rollback || !op.StartsRun() || !op.Does(record.Stops) || run == nil || !read && !flink.Made || op.State.Empty() && op.Stop == record.Discard {
+	processed := p.processed()
+	if p.Verb != record.Rollback || !op.StartsRun() || !op.Does(record.Stops) || run == nil || processed == "" || op.State.Empty() && op.Stop == record.Discard {
 		return
 	}
-	release := fmt.Sprintf("revision %d has processed records", p.Record.CurrentNumber())
+	release := fmt.Sprintf("revision %d %s", p.Record.CurrentNumber(), processed)
 	switch rewinds := op.Stop == record.Discard && (p.State != nil || health.SamePath(op.State.Path, run.From.Path)); {
 	case rewinds && !flink.Made && run.Witnessed && !p.Rewind:
 		p.warn("%s, which are read again. So far it has completed no checkpoint, so an exactly-once sink has committed none of them", release)
@@ -38,6 +38,17 @@ func (p *planner) explainWayBack() {
 	default:
 		p.warn("%s, and this takes its state along: %s. To read them again takes a savepoint from before it, and none is on record", release, along)
 	}
+}
+
+// processed says whether the present run has read records. It is "" where nothing suggests so.
+func (p *planner) processed() string {
+	switch {
+	case p.evidence.Flink.Made, p.Flink.Flow != nil && p.Flink.Flow.RecordsIn > 0:
+		return "has processed records"
+	case len(p.Flink.Exceptions) > 0: // A task's counts end with it.
+		return "may have processed records"
+	}
+	return ""
 }
 
 // explainResume is for a job that was suspended after the release had made state of its own.

@@ -118,6 +118,7 @@ func TestGoingBackAsksNoSavepointOfAJobThatHangs(t *testing.T) {
 func TestRollbackExplainsBothWaysBack(t *testing.T) {
 	underBothDrivers(t, both(succeeds, warnsOf("stays so"), warnsOf("--to-revision 1 --rewind")),
 		"; upgrade drops-all; rollback", "; upgrade drops-all --gate=outRate>0; rollback")
+	underBothDrivers(t, both(succeeds, warnsOf("read again")), "; upgrade crashes; rollback", "; upgrade fails-later --stable-for=10s; rollback")
 	underBothDrivers(t, advises("--rewind"), "; upgrade drops-all --gate=outRate>0")
 	underBothDrivers(t, both(succeeds, warnsOf("stays so"), warnsOf("restore")), "; upgrade drops-all --gate=outRate>0; suspend; rollback")
 	underBothDrivers(t, both(warnsOf("comes out twice"), warnsOf("upgrade to the old spec")), "; upgrade drops-all --gate=outRate>0 --rollback-on-failure")
