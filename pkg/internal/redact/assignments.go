@@ -19,6 +19,9 @@ var (
 // diffEntryEnd ends one "path : old -> new" of the operator's SpecChanged event.
 var diffEntryEnd = lazy(`, [\w./~-]+ : |\](?:\), starting|\)?(?:\n|$))|\n|$`)
 
+// maskedArgument ends one of a job's joined arguments, which were masked one by one.
+const maskedArgument = Mask + ";"
+
 // scanner finds the values of sensitive keys in any of the syntaxes that logs and events mix.
 type scanner struct {
 	editor
@@ -59,6 +62,9 @@ func (s *scanner) assignment(start, end int) int {
 	case !flag && !strings.ContainsAny(rest[:min(2, len(rest))], ":=-,\"'\\\n\r<"):
 		return end
 	case rest[0] == '=' && (strings.HasSuffix(before, "?") || strings.HasSuffix(before, "&")) && (signsURL(key) || Sensitive(key)):
+		if strings.HasPrefix(rest[1:], maskedArgument) {
+			return end
+		}
 		parameter := s.text[end+1 : s.until(end+1, "& \t\r\n\"'\\")]
 		return s.hide(key, end+1, end+1+len(strings.TrimRight(parameter, ":,)]")))
 	case strings.HasPrefix(rest, " : ") && isPositional(key):
@@ -150,7 +156,7 @@ func (s *scanner) oneValue(key string, start int, toLineEnd bool) int {
 		return s.block(key, start)
 	case toLineEnd:
 		return s.hide(key, start, s.until(start, "\r\n"))
-	case strings.HasPrefix(rest, Mask+";"): // One of a job's joined arguments, which were masked one by one.
+	case strings.HasPrefix(rest, maskedArgument):
 		return start + len(Mask)
 	case strings.HasPrefix(rest, "${"), strings.HasPrefix(rest, "$("):
 		return s.hide(key, start, min(s.until(start, "})\n")+1, len(s.text)))

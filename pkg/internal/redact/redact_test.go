@@ -69,6 +69,9 @@ var shapes = []string{
 	"s3.secret-key: §\r",
 	"$internal.application.program-args: --password;§;--topic;a",
 	"$internal.application.program-args: --db.secret=§;--topic;a",
+	"$internal.application.program-args: --url;jdbc:mysql://db/pay?password=§;--topic;a",
+	"connecting to app:§@tcp(db:3306)/pay",
+	"posting to https://hooks.slack.com/services/§",
 	"Loading configuration property: $internal.application.program-args, --token;§",
 }
 
@@ -95,6 +98,7 @@ func TestTextMasksAwkwardValues(t *testing.T) {
 		`"{\"password\":\"a\\\"b\",\"user\":\"c\"}"`:                    `"{\"password\":\"***\",\"user\":\"c\"}"`,
 		"x 'password' = 'it''s' y":                                      "x 'password' = '***' y",
 		"bad a.token: s3.secret-key: abc":                               "bad a.token: ***: ***",
+		"sent Basic YXBwOmh1bnRlcjI= twice":                             "sent Basic *** twice",
 		"postgres://app:p@ss@db/pay":                                    "postgres://app:***@db/pay",
 		"postgres://app:p@s/s@db/pay":                                   "postgres://app:***@db/pay",
 		"s3://key:ab/cd+ef@bucket/path":                                 "s3://key:***@bucket/path",
@@ -129,6 +133,7 @@ var innocent = []string{
 	"org.apache.hadoop.security.token.InvalidToken: expired",
 	"getting credentials: exec: executable aws not found",
 	"token-service: healthy",
+	"Basic authentication failed for the job Basic WordCount",
 	"password: ${DB_PASSWORD}",
 	"password: <fill me in>",
 	"password: '*** (before)'",

@@ -24,8 +24,12 @@ var patterns = []pattern{
 	{"@", lazy(`://[^\s/:@"'\\]*:([^\s/"\\\d@*][^\s"\\,;]*)@[\w.-]+[:/]`)},
 	{"@", lazy(`://[^\s/:@"'\\]*:([^\s/"\\]+)@`)},
 	{"@", lazy(`\bhttps?://([\w-]{16,})@`)},
+	{"@tcp(", lazy(`\b[\w.-]+:([^\s"\\]+)@tcp\(`)},
 	{"jdbc:oracle:", lazy(`jdbc:oracle:\w+:\w+/([^\s@]+)@`)},
 	{"earer ", lazy(`\b[Bb]earer +([\w.~+/=-]*[\d_=][\w.~+/=-]{4,}|[\w.~+/=-]{20,})`)},
+	// In the base64 of plain text, each group of four can begin only so. That tells it from a word.
+	{"Basic ", lazy(`\bBasic +((?:[I-Za-f][C-HS-Xi-nyz0-3][\w+/=]{2}){2}[\w+/=]*)`)},
+	{"hooks.slack.com/", lazy(`hooks\.slack\.com/\w+/([\w/+-]+)`)},
 	{"curl ", lazy(`\bcurl [^\n|;]*?(?:-u|--user)[ =]["']?[^\s:"']+:([^\s"'\\]+)`)},
 	{"eyJ", lazy(`\b(eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,})`)},
 	{"IA", lazy(`\b(A[KS]IA[A-Z0-9]{16})\b`)},
