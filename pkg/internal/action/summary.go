@@ -29,7 +29,7 @@ func summarizePlan(j *run.Job) {
 	}
 	if j.Options.Check {
 		verdict := lo.Ternary(len(j.Result.Unproven) == 0, "passes its checks", "passes the checks that could be made")
-		j.Say("The release of %s %s: %s.%s", j.Ref.Name, verdict, j.Result.Plan().Summary, estimate)
+		j.Say("The release of %s %s. Its plan: %s.%s", j.Ref.Name, verdict, j.Result.Plan().Summary, estimate)
 		return
 	}
 	j.Say("Dry run for %s: %s.%s", j.Ref.Name, j.Result.Plan().Summary, estimate)

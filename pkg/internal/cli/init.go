@@ -81,11 +81,11 @@ func (a *app) completeRequest(request *starter.Request) error {
 	}
 	for flag, file := range map[string]string{"--jar": request.Jar, "--python": request.Python, "--sql": request.SQL} {
 		if meant := flagFor(file); meant != "" && meant != flag {
-			return usage("%s is no file for %s; did you mean %s?", file, flag, meant)
+			return usage("%s does not take a %s file; did you mean %s?", flag, filepath.Ext(file), meant)
 		}
 	}
 	if request.Secret != "" && len(validation.IsDNS1123Subdomain(request.Secret)) > 0 {
-		return usage("that is not the name of a Secret (--secret); make one with kubectl create secret")
+		return usage("that is not the name of a Secret (--secret), which has only small letters, digits, - and dots; make one with kubectl create secret")
 	}
 	for _, program := range []*string{&request.Python, &request.SQL} {
 		if file := *program; file != "" {

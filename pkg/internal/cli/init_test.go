@@ -62,6 +62,7 @@ func TestInitReadsTheVersionFromATag(t *testing.T) {
 	isolate(t)
 	for image, want := range map[string]string{
 		"flink:1.19.2-java17": "hadoop-1.19.2.jar", "apache/flink:2.1": "v2_1", "shop/orders:7-flink1.18": "v1_18", "shop/flink-orders:1.19": "pass --flink-version",
+		"flink:1.20.1 --flink-version 2.1": "tag says Flink 1.20.1",
 	} {
 		if r := flink(t, "init a --jar /a.jar --state-dir s3://b --image "+image); !strings.Contains(r.stdout+r.stderr, want) {
 			t.Errorf("%s: want %s in:\n%s%s", image, want, r.stdout, r.stderr)
@@ -86,6 +87,7 @@ func TestInitRefuses(t *testing.T) {
 		sound + "--jar a --set job.paralelism=1":                         "did you mean",
 		sound + "--jar a --set job.parallelism=1000":                     "above the pipeline.max-parallelism",
 		sound + "--sql absent.sql":                                       "absent.sql: no such file",
+		sound + "--sql .":                                                "error: .: is a directory",
 		sound + "--sql rewinding.sql":                                    "pass --from",
 		sound + "--sql query.sql":                                        "no INSERT",
 		sound + "--sql a.py":                                             "did you mean --python?",

@@ -130,8 +130,10 @@ func (f *findings) checkJob(r *workload.Resource, config flinkconf.Config) {
 		f.reject(specPath("job", "parallelism"), "must be set to at least 1")
 	}
 	f.checkParallelism(r, config)
-	if _, err := url.Parse(r.Text("job", "jarURI")); err != nil {
+	if jar, err := url.Parse(r.Text("job", "jarURI")); err != nil {
 		f.reject(specPath("job", "jarURI"), "is not a valid URI")
+	} else if jar.Scheme == "local" && jar.Host != "" {
+		f.warn(specPath("job", "jarURI"), "has two slashes, so %s counts as a host and not as a folder; write local:///", quote(jar.Host))
 	}
 	if r.UpgradeMode() == "" && (config.Get(flinkconf.CheckpointDir) != "" || config.Get(flinkconf.SavepointDir) != "") {
 		f.warn(specPath("job", "upgradeMode"), "is not set, so each upgrade will drop the job's state; set it to savepoint or last-state")

@@ -167,7 +167,8 @@ func readFile(name string) ([]byte, error) {
 		return nil, withoutPath(err)
 	}
 	defer func() { _ = file.Close() }()
-	return readLimited(file)
+	data, err := readLimited(file)
+	return data, withoutPath(err)
 }
 
 func withoutPath(err error) error {

@@ -139,6 +139,7 @@ func TestWarnings(t *testing.T) {
 		`stays the text "yes"`:                                                 configured("state.backend.incremental: yes"),
 		"args[0] holds ${DAY}, which is passed on":                             application + "    args: ['${DAY}']\n",
 		"did you mean flink-main-container?":                                   withContainer("name: flink-main-contaner"),
+		"counts as a host":                                                     edited("local:///", "local://"),
 		"is not read from the cluster's image":                                 strings.Replace(sessionJob, "https://example.com", "local://", 1),
 		"allows only https unless configured other":                            strings.Replace(sessionJob, "https", "http", 1),
 	} {

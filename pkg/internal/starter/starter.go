@@ -102,13 +102,18 @@ var (
 	taggedVersion = regexp.MustCompile(`(?:/flink:|flink-?)([12]\.\d{1,2}(?:\.\d{1,2})?)(?:$|[-_@])`)
 )
 
-func (d *draft) addVersion() error {
-	version := d.FlinkVersion
-	if named, err := reference.ParseNormalizedNamed(d.Image); err == nil && version == "" {
+func versionInTag(image string) string {
+	if named, err := reference.ParseNormalizedNamed(image); err == nil {
 		if match := taggedVersion.FindStringSubmatch(named.String()); match != nil {
-			version = match[1]
+			return match[1]
 		}
 	}
+	return ""
+}
+
+func (d *draft) addVersion() error {
+	tagged := versionInTag(d.Image)
+	version := cmp.Or(d.FlinkVersion, tagged)
 	if version == "" {
 		d.note("The image is taken to have Flink %s. If it has another, pass --flink-version.", UsualVersion)
 	}
@@ -119,6 +124,9 @@ func (d *draft) addVersion() error {
 	d.job.Put(fmt.Sprintf("v%s_%s", match[1], match[2]), "flinkVersion")
 	if major, minor := d.job.FlinkVersion(); major == 1 && minor < 18 {
 		return refuse("init writes for Flink 1.18 and later, and the image is taken to have %s", version)
+	}
+	if tagged != "" && !strings.HasPrefix(tagged+".", match[1]+"."+match[2]+".") {
+		d.note("The image's tag says Flink %s, and --flink-version says %s.", tagged, version)
 	}
 	if match[3] != "" {
 		d.release = match[1] + "." + match[2] + match[3]
